@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALLED := .venv/.installed
+
+NOTEBOOKS := $(wildcard notebooks/*.ipynb)
+PAGES := $(subst 0_start,index,$(NOTEBOOKS:notebooks/%.ipynb=reports/%.html))
+SOURCES := $(NOTEBOOKS) $(wildcard data/*/* data/*/*/* lib/labbook/*.py lib/labbook/*/*.* lib/labbook/*/*/*.py)
+
+.PHONY: all test lab tidy
+
+all: reports/.built
+	@echo "Open reports/index.html"
+
+# A page that is missing, or was rebuilt with other parameters, counts as a changed source.
+reports/.built: $(INSTALLED) $(SOURCES) $(PAGES)
+	$(BIN)/labbook build
+	@touch $@
+
+$(PAGES):
+
+test: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lab: $(INSTALLED)
+	$(BIN)/labbook lab
+
+# Before a commit: clear the notebooks' outputs and format the code.
+tidy: $(INSTALLED)
+	$(BIN)/jupyter nbconvert --clear-output $(NOTEBOOKS)
+	$(BIN)/ruff format .
+
+$(INSTALLED): pyproject.toml
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or newer is needed: make PYTHON=python3.11')"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	@touch $@

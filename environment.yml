@@ -1,0 +1,30 @@
+# conda env create -f environment.yml && conda activate llama-labbook
+name: llama-labbook
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - llama.cpp=*=cpu*
+  - beautifulsoup4>=4.12
+  - charset-normalizer>=3.3
+  - ipykernel>=6.29
+  - jupyterlab>=4.2
+  - markdown-it-py>=3
+  - matplotlib-base>=3.9
+  - nbconvert>=7.16
+  - numpy>=2
+  - pandas>=2.2
+  - papermill>=2.6
+  - rich>=13.7
+  - scipy>=1.13
+  - seaborn>=0.13.2
+  - typer>=0.16
+  - hypothesis
+  - mypy
+  - pytest
+  - pytest-xdist
+  - ruff
+  - pip
+  - pip:
+      - --editable .
