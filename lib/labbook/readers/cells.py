@@ -1,0 +1,69 @@
+"""Numbers as tools print them and as people retype them."""
+
+import math
+import re
+from typing import Any
+
+NUMBER = r"-?(?:\d[\d.,]*(?:e[-+]?\d+)?|inf|nan(?:\(ind\))?)"
+# Whatever short run of signs stands between two numbers was a ± before some console mangled it.
+PLUS_MINUS = r"\s*(?:\+/?-|\?+|[^\x00-\x7f]{1,3})\s*"
+FIGURE = re.compile(rf"({NUMBER})(?:{PLUS_MINUS}({NUMBER}))?(?:\s*[a-z/]{{1,6}})?", re.IGNORECASE)
+
+
+class Unreadable(ValueError):
+    """A line looks like a result and cannot be read."""
+
+
+def with_points(cells: list[str]) -> list[str]:
+    """The cells of one row, with decimal points and without thousands separators.
+
+    `1,402` alone could be either; the row's other numbers settle it, or else it is left as it is.
+    """
+    figures = " ".join(cell for cell in cells if FIGURE.fullmatch(cell))
+    marks = set(re.findall(r"\d([.,])(?:\d{1,2}|\d{4,})(?![\d.,])", figures))
+
+    def rewrite(match: re.Match[str]) -> str:
+        digits = match[0]
+        decimal = marks.copy().pop() if len(marks) == 1 else None
+        if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+            last = re.findall("[.,]", digits)[-1]
+            decimal = last if digits.count(last) == 1 else ",."[last == ","]
+        if decimal is None:
+            return digits
+        whole, _, fraction = digits.partition(decimal)
+        if not re.fullmatch(r"\d+|\d{1,3}([.,]\d{3})+", whole):
+            return digits
+        return re.sub("[.,]", "", whole) + ("." + fraction if fraction else "")
+
+    return [re.sub(r"\d+([.,]\d+)+", rewrite, c) if FIGURE.fullmatch(c) else c for c in cells]
+
+
+def number(cell: Any) -> float:
+    """A cell's number, which may be inf or nan."""
+    text = str(cell).strip().removesuffix("(ind)")
+    if re.fullmatch(r"\d{1,3},\d{3}", text):
+        readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+        raise Unreadable(f"{text} could be {readings}; write it with a decimal point")
+    try:
+        value = float(text)
+    except ValueError:
+        raise Unreadable(f"{text!r} is not a number" if text else "a figure is missing") from None
+    if -math.inf < value < 0:
+        raise Unreadable(f"{text} is negative")
+    return value
+
+
+def count(cell: Any) -> int:
+    """A cell's whole number."""
+    value = number(cell)
+    if not value.is_integer() or value >= 2**53:
+        raise Unreadable(f"{cell} is not a count")
+    return int(value)
+
+
+def mean_and_deviation(cell: Any) -> tuple[float, float | None]:
+    """The two numbers of `74.95 ± 0.12`; the second may be absent."""
+    match = FIGURE.fullmatch(str(cell))
+    if not match:
+        return number(cell), None
+    return number(match[1]), number(match[2]) if match[2] else None

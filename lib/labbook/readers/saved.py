@@ -1,0 +1,36 @@
+"""Measurements that `labbook read` wrote as CSV or JSON."""
+
+import re
+from typing import Any
+
+from labbook.measurements import COLUMNS, PHASES, Record
+from labbook.readers.cells import Unreadable, count, number
+from labbook.readers.settings import setting_value
+
+
+def knows(names: set[str]) -> bool:
+    return {"tool", "phase", "value", "unit"} <= names
+
+
+def measure(row: Record, titles: dict[str, str]) -> list[Record]:
+    """The saved row, which keeps the file and line that it first came from."""
+    cells = {_name(name, titles): _restore(cell) for name, cell in row.items() if name.strip()}
+    record = {name: cell for name, cell in cells.items() if cell is not None}
+    record["phase"] = str(record.get("phase")).lower()
+    if record["phase"] not in PHASES or not {"tool", "unit"} <= set(record):
+        raise Unreadable(f"a saved row needs a tool, a unit and a phase ({', '.join(PHASES)})")
+    record["value"] = number(record.get("value", ""))
+    for name, convert in [("stddev", number), ("line", count), ("repetitions", count)]:
+        if name in record:
+            record[name] = convert(record[name])
+    return [record | {n: str(record[n]) for n in ("source", "tool", "unit", "side") if n in record}]
+
+
+def _name(name: str, titles: dict[str, str]) -> str:
+    """Settings are already named: an operation's `b` must not become batched-bench's `B`."""
+    return titles[name] if titles["tool"] == "tool" and name not in COLUMNS else name
+
+
+def _restore(cell: Any) -> Any:
+    """Undo the apostrophe that keeps a spreadsheet from running text as a formula."""
+    return setting_value(re.sub(r"^'(?=['=+\-@])", "", cell) if isinstance(cell, str) else cell)

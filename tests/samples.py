@@ -1,0 +1,48 @@
+"""Made-up benchmark output, in the tools' own formats."""
+
+from pathlib import Path
+
+from labbook.locations import DATA
+
+PUBLISHED = DATA / "published"
+INPUTS = Path(__file__).with_name("inputs")
+
+
+def batched(generation, prompt=1000.0, pp=256, tg=16, header=True):
+    """A batched-bench table from {B: S_TG}."""
+    lines = ["main: n_kv_max = 8192, n_batch = 2048, is_pp_shared = 0, n_threads = 4", ""] * header
+    lines += [
+        "| PP | TG | B | N_KV | T_PP s | S_PP t/s | T_TG s | S_TG t/s | T s | S t/s |",
+        "|--" * 10 + "|",
+    ]
+    for b, speed in generation.items():
+        t_pp, t_tg, n_kv = b * pp / prompt, b * tg / speed, b * (pp + tg)
+        times = f"{t_pp:.3f} | {prompt:.2f} | {t_tg:.3f} | {speed:.2f} | {t_pp + t_tg:.3f}"
+        lines += [f"| {pp} | {tg} | {b} | {n_kv} | {times} | {n_kv / (t_pp + t_tg):.2f} |"]
+    return "\n".join(lines) + "\n"
+
+
+def bench(rates, model="qwen2 1.5B Q8_0", deviation=0.1, **settings):
+    """A llama-bench table from {test: t/s}."""
+    lines = [["model", *settings, "test", "t/s"], ["---"] * (3 + len(settings))]
+    lines += [
+        [model, *settings.values(), test, f"{rate:.2f} ± {deviation:.2f}"] for test, rate in rates.items()
+    ]
+    return "".join(f"| {' | '.join(map(str, cells))} |\n" for cells in lines)
+
+
+def ops(times, heads=4, size=80):
+    """test-backend-ops lines from {kv: us/run}."""
+    case = f"FLASH_ATTN_EXT(hsk={size},hsv={size},nh={heads},nr23=[2,1],kv={{}},nb=1,type_KV=f16)"
+    return "".join(
+        f"  {case.format(kv)}:  900 runs - {us:8.2f} us/run -  5.24 MFLOP/run - {5240 / us:.2f} GFLOPS\n"
+        for kv, us in times.items()
+    )
+
+
+def timings(prompt, generation, tokens=40):
+    return "".join(
+        f"llama_perf_context_print: {name} time = {1000 * tokens / rate:.2f} ms / {tokens} {unit} "
+        f"({1000 / rate:.2f} ms per token, {rate:.2f} tokens per second)\n"
+        for name, unit, rate in [("prompt eval", "tokens", prompt), ("eval", "runs", generation)]
+    )
