@@ -1,0 +1,1 @@
+"""Softmax and attention, and the cache that they work on."""

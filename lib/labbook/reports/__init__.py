@@ -1,0 +1,1 @@
+"""Run the notebooks, and turn them into pages."""

@@ -1,0 +1,36 @@
+"""`labbook build`: run the notebooks one after another, then write their pages."""
+
+import sys
+import time
+from pathlib import Path
+
+from labbook.errors import InputError
+from labbook.locations import NOTEBOOKS
+from labbook.reports import catalogue
+from labbook.reports.execute import execute
+from labbook.reports.pages import export_pages
+
+
+def build_reports(names: list[str], settings: list[str], out: Path) -> tuple[list[Path], list[str]]:
+    """The pages that were written, and a message for each notebook that failed."""
+    notebooks = catalogue.choose(names)
+    parameters = catalogue.assign(settings, notebooks)
+    if out.resolve() == NOTEBOOKS.resolve():
+        raise InputError("--out is the notebooks' own folder; the run would overwrite them.")
+    out.mkdir(parents=True, exist_ok=True)
+    for notebook in notebooks:  # whatever happens next, no older page passes for this build's
+        (out / catalogue.page_name(notebook)).unlink(missing_ok=True)
+        (out / notebook.name).unlink(missing_ok=True)
+
+    executed, failures = [], []
+    for place, notebook in enumerate(notebooks, 1):
+        started = time.monotonic()
+        copy = out / notebook.name
+        fault = execute(notebook, copy, parameters[notebook], progress=sys.stderr.isatty())
+        if fault:
+            failures.append(f"{notebook.stem} {fault}")
+        else:
+            executed.append(copy)
+        outcome = "failed" if fault else f"{time.monotonic() - started:.0f} s"
+        print(f"[{place}/{len(notebooks)}] {notebook.stem}: {outcome}", file=sys.stderr)
+    return export_pages(executed, out), failures

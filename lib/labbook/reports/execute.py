@@ -1,0 +1,65 @@
+"""Run one notebook through papermill, in this very interpreter."""
+
+import logging
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbformat import NotebookNode
+
+CELL_SECONDS = 1800
+
+
+def execute(notebook: Path, copy: Path, parameters: dict[str, Any], *, progress: bool) -> str | None:
+    """Write the executed notebook to `copy`. Returns what went wrong, if anything did."""
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as sockets:
+
+        class OwnKernel(AsyncKernelManager):
+            """Ignores installed kernel specs, and opens no TCP port where it need not."""
+
+            def __init__(self, **options: Any) -> None:
+                if os.name == "posix":
+                    options |= {"transport": "ipc", "ip": f"{sockets}/kernel"}
+                super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+        try:
+            papermill.execute_notebook(
+                _literal(notebook),
+                _literal(copy),
+                parameters,
+                kernel_name="python3",
+                kernel_manager_class=OwnKernel,
+                progress_bar=progress and {"desc": notebook.stem, "leave": False},
+                execution_timeout=CELL_SECONDS,
+                request_save_on_cell_execute=False,
+            )
+        except papermill.PapermillExecutionError:
+            pass  # the executed copy holds the error
+        except (RuntimeError, TimeoutError, ValueError) as error:  # no kernel, or no notebook
+            cells = nbformat.read(copy, as_version=4).cells if copy.exists() else []
+            reached = max((cell.get("execution_count") or 0 for cell in cells), default=0)
+            return f"stopped at cell [{reached}]: {type(error).__name__}: {error}"
+    return fault(nbformat.read(copy, as_version=4))
+
+
+def fault(notebook: NotebookNode) -> str | None:
+    """The first code cell that failed or did not run, with its error."""
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+    for cell in cells:
+        opening = cell.source.strip().splitlines()[0]
+        for error in (output for output in cell.outputs if output.output_type == "error"):
+            return f"failed in cell [{cell.execution_count}], `{opening}`:\n{error.ename}: {error.evalue}"
+        if cell.execution_count is None:
+            return f"has a cell that was not run: `{opening}`"
+    return None
+
+
+def _literal(path: Path) -> str:
+    """papermill takes a path for a format string, or for a URL."""
+    return str(path.absolute()).replace("{", "{{").replace("}", "}}")

@@ -1,0 +1,31 @@
+"""`labbook lab`: JupyterLab on notebooks that the reader may change."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from labbook.locations import IN_CHECKOUT, NOTEBOOKS
+from labbook.reports.catalogue import all_notebooks
+
+
+def editable_notebooks(folder: Path | None) -> Path:
+    """The checkout's own notebooks, or a folder with copies. No file is overwritten."""
+    if folder is None and IN_CHECKOUT:
+        return NOTEBOOKS
+    folder = folder or Path("labbook-notebooks")
+    folder.mkdir(parents=True, exist_ok=True)
+    for notebook in all_notebooks():
+        if not (folder / notebook.name).exists():
+            shutil.copyfile(notebook, folder / notebook.name)
+    return folder
+
+
+def open_lab(folder: Path | None) -> int:
+    command = [sys.executable, "-m", "jupyterlab", all_notebooks()[0].name]
+    with subprocess.Popen(command, cwd=editable_notebooks(folder)) as server:
+        while True:
+            try:
+                return server.wait()
+            except KeyboardInterrupt:
+                continue  # JupyterLab got it too, and asks before it shuts down

@@ -1,0 +1,102 @@
+"""Put sentences, tables and figures on the page. Text from users' files stays text."""
+
+import hashlib
+import inspect
+import io
+import json
+import platform
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+from IPython.display import Image, display
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from labbook.measurements import tidy
+from labbook.readers.files import files_in
+from labbook.views import html, plots
+from labbook.views.labels import labels
+from labbook.views.table import Table
+from labbook.workbook.inputs import shown_path
+
+# No links, images or HTML, so a name from a benchmark log can do no harm in a sentence.
+MARKDOWN = MarkdownIt("zero").enable(["emphasis", "backticks", "list"])
+PACKAGES = ["llama-labbook", "numpy", "pandas", "matplotlib", "seaborn", "papermill"]
+
+
+def to_html(words: str) -> Markup:
+    lines = "\n".join(line.strip() for line in inspect.cleandoc(words).splitlines())
+    lines = lines.replace(" %", "\xa0%").replace(" = ", "\xa0=\xa0")  # never break a line there
+    return Markup('<div class="tex2jax_ignore">{}</div>').format(Markup(MARKDOWN.render(lines)))
+
+
+def show_html(markup: Markup) -> None:
+    display({"text/html": str(markup), "text/plain": markup.striptags()}, raw=True)
+
+
+def say(words: str) -> None:
+    """Show computed prose. It may use Markdown's emphasis, code and lists."""
+    show_html(to_html(words))
+
+
+def show_table(title: str, cells: pd.DataFrame, *notes: str) -> None:
+    show_html(html.table(Table(title, cells, notes)))
+
+
+@contextmanager
+def figure(alt: str, origin: str, count: int = 1, *, height: float = 3.5, **options: Any) -> Iterator[Any]:
+    """Give the block axes to draw on (a list, if `count` is above 1), then show the figure.
+
+    `alt` describes it to those who cannot see it; `origin` says where its numbers come from.
+    """
+    with plots.styled():
+        drawing, axes = plots.new_figure(count, height, **options)
+        yield axes if count > 1 else axes[0]
+        plots.finish(drawing, origin)
+        png = io.BytesIO()
+        drawing.savefig(png, format="png", dpi=200, metadata={"Software": None})
+    display(Image(png.getvalue(), alt=alt, width=round(110 * plots.WIDTH)))
+
+
+@contextmanager
+def panels(
+    rows: pd.DataFrame, within: Collection[str], alt: str, origin: str, **options: Any
+) -> Iterator[list[tuple[Axes, pd.DataFrame]]]:
+    """A `figure` with a panel for each group of rows that differ only in the columns `within`."""
+    groups = list(rows.groupby(labels(rows, ignore=within), sort=False))
+    with figure(alt, origin, len(groups), **options) as drawn:
+        axes = drawn if len(groups) > 1 else [drawn]
+        for ax, (name, _) in zip(axes, groups, strict=True):
+            ax.set_title(name)
+        yield [(ax, tidy(group)) for ax, (_, group) in zip(axes, groups, strict=True)]
+
+
+@contextmanager
+def diagram(alt: str, count: int = 1, **options: Any) -> Iterator[Any]:
+    """A `figure` without axes, for a picture of an idea."""
+    with figure(alt, "An illustration: nothing here is measured.", count, **options) as drawn:
+        for ax in drawn if count > 1 else [drawn]:
+            ax.set_axis_off()
+        yield drawn
+
+
+def colophon(paths: Sequence[Any], parameters: dict[str, Any], commands: Sequence[str] = ()) -> None:
+    """End a page with what it takes to make it again."""
+    files = dict.fromkeys(file for path in paths for file in files_in(path))
+    sections = {
+        "Inputs, each with the start of its SHA-256": [
+            f"{shown_path(file)} {hashlib.sha256(file.read_bytes()).hexdigest()[:10]}" for file in files
+        ],
+        "Posted commands": commands,
+        "Parameters": [f"{n} = {json.dumps(v, ensure_ascii=False)}" for n, v in parameters.items()],
+        "Versions": [
+            ", ".join([f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in PACKAGES)])
+        ],
+    }
+    section = Markup('<p>{}</p><pre style="white-space:pre-wrap">{}</pre>')
+    parts = [section.format(name, "\n".join(lines)) for name, lines in sections.items() if lines]
+    show_html(Markup('<div class="colophon">{}</div>').format(Markup().join(parts)))

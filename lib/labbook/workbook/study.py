@@ -1,0 +1,148 @@
+"""One notebook's data: its checked parameters, its measurements and their comparison."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from labbook.comparison import compare
+from labbook.errors import InputError
+from labbook.measurements import Record, select, tidy, to_frame
+from labbook.parameters import as_flag, as_list, as_number
+from labbook.views import html
+from labbook.views.comparisons import legend, speedup_table, unpaired_table
+from labbook.views.labels import constants, labels
+from labbook.views.printed import printed_table
+from labbook.workbook import inputs
+from labbook.workbook.display import colophon, show_html, show_table
+
+TOOL_OUTPUTS = {
+    "batched-bench": "llama-batched-bench's table",
+    "llama-bench": "llama-bench's table",
+    "test-backend-ops": "the lines of test-backend-ops perf",
+    "timings": "a timing block (the `prompt eval time` and `eval time` lines)",
+}
+
+
+class Study:
+    """The figures of one pull request, or the user's files in their place.
+
+    Each side needs results from one of the tools in `needs`; those in `uses` are welcome too.
+    Further keywords are the notebook's own numeric parameters, found afterwards in `options`.
+    """
+
+    def __init__(
+        self,
+        number: int,
+        before: Any = "",
+        after: Any = "",
+        threshold: Any = 2.0,
+        title: Any = "",
+        live: Any = True,
+        *,
+        needs: Sequence[str],
+        uses: Sequence[str] = (),
+        **options: Any,
+    ) -> None:
+        self.number = number
+        self.post = inputs.post(number)
+        self.before, self.after = as_list(before), as_list(after)
+        self.threshold = as_number("threshold", threshold)
+        self.title = "" if title is None else str(title)
+        self.live = as_flag("live", live)
+        self.options = {name: as_number(name, given) for name, given in options.items()}
+        self.is_posted = not self.before and not self.after
+        self.setups = (
+            inputs.posted_setups(number) if self.is_posted else inputs.user_setups(self.before, self.after)
+        )
+        self.warnings: list[str] = []
+        self.sides = [to_frame(self._read(side, needs, uses)) for side in ("before", "after")]
+        self.comparison = compare(*self.sides, threshold=self.threshold)
+        self.warnings += self.comparison.warnings
+
+    def _read(self, side: str, needs: Sequence[str], uses: Sequence[str]) -> list[Record]:
+        wanted = " or ".join(TOOL_OUTPUTS[tool] for tool in needs)
+        records = []
+        for setup in self.setups:
+            try:
+                rows, warnings = inputs.read_side(setup, side)
+            except InputError as error:
+                raise InputError(f"{side}: {error}\nThis notebook needs {wanted}.") from None
+            tools, paths = {row["tool"] for row in rows}, ", ".join(getattr(setup, side))
+            if tools.isdisjoint(needs):
+                found = " and ".join(TOOL_OUTPUTS.get(tool, tool) for tool in sorted(tools))
+                raise InputError(f"This notebook needs {wanted}, but {paths} holds {found}.")
+            unused = sorted(tools.difference(needs, uses))
+            self.warnings += warnings + [f"{paths}: {tool} is not used here." for tool in unused]
+            records += [row for row in rows if row["tool"] not in unused]
+        return records
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for setup in self.setups for path in (*setup.before, *setup.after)]
+
+    @property
+    def limit(self) -> float:
+        """The threshold as a ratio."""
+        return 1 + self.threshold / 100
+
+    @property
+    def origin(self) -> str:
+        """Where the measurements come from, for the foot of a table or a figure."""
+        if self.is_posted:
+            return f"Posted upstream in #{self.number} ({self.post['hardware']})."
+        return "Read from your files."
+
+    @property
+    def derived(self) -> str:
+        """The same for what we compute from them."""
+        return f"Derived from figures {self.origin[0].lower()}{self.origin[1:]}"
+
+    def rows(self, **wanted: Any) -> pd.DataFrame:
+        """The compared rows with these values, as in `rows(phase="prompt")`."""
+        return select(self.comparison.rows, **wanted)
+
+    def require(self, what: str, *columns: str, **wanted: Any) -> pd.DataFrame:
+        """`rows`, but the notebook stops, saying `what` it needs, if they or a column are missing."""
+        rows = self.rows(**wanted)
+        if rows.empty or rows.reindex(columns=columns).isna().any(axis=None):
+            raise InputError(f"This notebook needs {what}, with the same settings on both sides.")
+        return rows
+
+    def name(self, row: pd.Series, among: pd.DataFrame) -> str:
+        """What tells one of `among`'s rows from the others."""
+        return str(labels(among)[row.name]) or constants(among.filter(["B", "phase"]))
+
+    def show_source(self) -> None:
+        """Say whose figures the page rests on, and all that did not go smoothly with them."""
+        link = Markup('<a href="{}">llama.cpp #{}</a>').format(self.post["url"], self.number)
+        source = (
+            Markup("{0}, by {author}. Figures posted there by {posted_by} ({hardware}).")
+            if self.is_posted
+            else Markup("The figures are <strong>from your files</strong>, held against the claims of {0}.")
+        ).format(link, **self.post)
+        title = Markup('<strong class="run-title">{}. </strong>').format(self.title) if self.title else ""
+        show_html(Markup('<p class="source">{}{}</p>').format(title, source) + html.notes(self.warnings))
+        if not self.comparison.unpaired.empty:
+            show_html(html.table(unpaired_table(self.comparison.unpaired)))
+
+    def show_printed(self, tool: str) -> None:
+        """Each file's results from one tool, in that tool's own columns."""
+        rows = select(pd.concat(self.sides), tool=tool)
+        rows = rows.sort_values("setup", kind="stable") if "setup" in rows else rows
+        for source, group in rows.groupby("source", sort=False):
+            sides = " and ".join(group["side"].unique())
+            table = printed_table(group.assign(side=group.get("info_label")), "")
+            show_table(f"{sides.capitalize()}: {source}", table.cells, *table.notes, self.origin)
+
+    def show_speedups(self, rows: pd.DataFrame, title: str) -> None:
+        """The two sides next to each other."""
+        for _, group in rows.groupby("unit", sort=False):
+            table = speedup_table(tidy(group), title)
+            show_table(title, table.cells, *table.notes, *legend(group, self.threshold), self.derived)
+
+    def show_colophon(self) -> None:
+        parameters = {"before": self.before, "after": self.after, "threshold": self.threshold}
+        parameters |= {"title": self.title, "live": self.live, **self.options}
+        colophon(self.paths, parameters, self.post["commands"] if self.is_posted else [])

@@ -1,0 +1,80 @@
+"""`build`, `export` and `lab`, on a workbook of tiny notebooks."""
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from labbook.reports import catalogue, lab
+
+CODE = {
+    "0_start": "print(repr(label), repr(size), repr(live))",
+    "1_pr1_broken": "1 / size",
+    "2_pr2_leaves": "raise SystemExit(0)",
+}
+
+
+@pytest.fixture(autouse=True)
+def notebooks(tmp_path, monkeypatch):
+    folder = tmp_path / "notebooks"
+    folder.mkdir()
+    for name, code in CODE.items():
+        cells = [
+            new_markdown_cell(f"# {name}\n[start](0_start.ipynb), [broken](1_pr1_broken.ipynb)"),
+            new_code_cell('label = "a=b"\nsize = 1\nlive = True', metadata={"tags": ["parameters"]}),
+            new_code_cell(code),
+            new_code_cell("'the end'"),
+        ]
+        notebook = new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
+        nbformat.write(notebook, folder / f"{name}.ipynb")
+    monkeypatch.setattr(catalogue, "NOTEBOOKS", folder)
+    return folder
+
+
+def test_a_failure_is_named_and_leaves_no_old_page(labbook_command, write):
+    out = write("{ü}/1_pr1_broken.html", "an older page").parent
+    result = labbook_command("build", "-p", "size=0", "-p", "label=1234e56", "-p", "live=false", "--out", out)
+    assert result.status == 1
+    assert "1_pr1_broken failed in cell [3], `1 / size`:\nZeroDivisionError" in result.err
+    assert "2_pr2_leaves" in result.err.splitlines()[-2]
+    assert [page.name for page in out.glob("*.html")] == ["index.html"]
+    page = BeautifulSoup((out / "index.html").read_text(encoding="utf-8"), "html.parser")
+    assert page.select_one("pre.output").get_text() == "'1234e56' 0 False\n"
+    assert {link["href"] for link in page.select("a")} == {"index.html"}
+
+
+def test_export_makes_the_same_page(labbook_command, tmp_path):
+    assert labbook_command("build", "start", "--out", tmp_path / "a").status == 0
+    assert labbook_command("export", tmp_path / "a" / "0_start.ipynb", "--out", tmp_path / "b").status == 0
+    assert (tmp_path / "a" / "index.html").read_bytes() == (tmp_path / "b" / "index.html").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["pr3"], "'pr3' is no notebook. Choose from 0_start"),
+        (["-p", "sise=2"], "'sise' is no parameter of these notebooks. Choose from label, size, live"),
+        (["-p", "size"], "KEY=VALUE"),
+        (["-p", "size=big"], "size must be a number"),
+        (["-p", "size=1", "-p", "size=2"], "twice"),
+    ],
+)
+def test_bad_arguments_are_refused_before_anything_runs(labbook_command, tmp_path, arguments, cause):
+    result = labbook_command("build", *arguments, "--out", tmp_path / "out")
+    assert (result.status, (tmp_path / "out").exists()) == (2, False)
+    assert cause in result.err
+
+
+def test_export_refuses_what_was_not_run(labbook_command, notebooks, write, tmp_path):
+    for path, cause in [
+        (notebooks / "0_start.ipynb", "was not run"),
+        (write("a.ipynb", "[1]"), "not a notebook"),
+    ]:
+        result = labbook_command("export", path, "--out", tmp_path / "out")
+        assert (result.status, cause in result.err) == (2, True)
+
+
+def test_lab_copies_without_overwriting(write):
+    mine = write("mine/0_start.ipynb", "my changes")
+    assert len(list(lab.editable_notebooks(mine.parent).iterdir())) == len(CODE)
+    assert mine.read_text() == "my changes"
