@@ -65,12 +65,15 @@ def _page(notebook: NotebookNode, path: Path, menu: dict[str, str]) -> str:
     _join_folds(article)
     _link_pages(article, menu)
     title = _retitle(article) or path.stem
+    sections = {re.sub(r"\W+", "-", h2.get_text().lower()).strip("-"): h2 for h2 in article.select("h2")}
+    for anchor, heading in sections.items():
+        heading["id"] = anchor
     order, name = list(menu), page_name(path)
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
     return environment.get_template("page.html.j2").render(
         title=title,
         article=Markup(article),
-        sections={str(h["id"]): h.get_text() for h in article.select("h2[id]")},
+        sections={anchor: heading.get_text() for anchor, heading in sections.items()},
         menu=menu,
         name=name,
         following=order[order.index(name) + 1 :][:1] if name in menu else [],
