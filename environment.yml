@@ -13,6 +13,7 @@ dependencies:
   - markdown-it-py>=3
   - matplotlib-base>=3.9
   - nbconvert>=7.16
+  - numba>=0.62
   - numpy>=2
   - pandas>=2.2
   - papermill>=2.6

@@ -7,12 +7,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 import typer
 from typer import Argument, Option
 
 import labbook
 from labbook.errors import InputError
 from labbook.measurements import INFO, to_records
+from labbook.parameters import assignments
 from labbook.readers import load
 from labbook.views import exports, terminal
 from labbook.views.printed import printed_tables
@@ -26,6 +28,7 @@ app = typer.Typer(
 
 ReadFormat = StrEnum("ReadFormat", "table csv json")
 CompareFormat = StrEnum("CompareFormat", "table md csv json")
+Device = StrEnum("Device", "cpu gpu")
 Paths = Annotated[list[str], Argument(help="Files or folders; - is standard input.")]
 Out = Annotated[Path, Option(help="The folder for the pages.")]
 
@@ -71,7 +74,31 @@ def lab(
 @app.command()
 def read(paths: Paths, format: ReadFormat = ReadFormat.table) -> None:
     """Print the measurements in benchmark output."""
-    measurements = load(*paths)
+    print_measurements(load(*paths), format)
+
+
+@app.command()
+def bench(
+    experiments: Annotated[list[str] | None, Argument(help="Such as split-k; none lists them.")] = None,
+    parameter: Annotated[
+        list[str] | None,
+        Option("--parameter", "-p", metavar="KEY=VALUE", help="For each experiment that has KEY."),
+    ] = None,
+    device: Device = Device.cpu,
+    repetitions: Annotated[int, Option(min=1)] = 15,
+    format: ReadFormat = ReadFormat.table,
+) -> None:
+    """Time our own softmax and attention."""
+    from labbook.bench import catalogue, run
+
+    if not experiments:
+        print(catalogue(device.value))
+        return
+    options = assignments(parameter or [])
+    print_measurements(run(experiments, options, device=device.value, repetitions=repetitions), format)
+
+
+def print_measurements(measurements: pd.DataFrame, format: ReadFormat) -> None:
     warn(measurements.attrs["warnings"])
     match format:
         case ReadFormat.table:

@@ -25,6 +25,41 @@ def as_number(name: str, given: Any) -> float:
     return int(number) if number.is_integer() else number
 
 
+def as_counts(name: str, given: Any) -> list[int]:
+    """One or more whole numbers, without repeats."""
+    words = as_list(given)
+    if not words or not all(word.isdecimal() and int(word) > 0 for word in words):
+        raise InputError(f"{name} must be whole numbers of 1 or more, such as 2,4,8, not {given!r}.")
+    return list(dict.fromkeys(map(int, words)))
+
+
+def like(default: Any, name: str, given: Any) -> Any:
+    """`given` with the type of the default: a flag, a number, a list of either, or text."""
+    match default:
+        case bool():
+            return as_flag(name, given)
+        case int() | float():
+            return as_number(name, given)
+        case [bool(), *_]:
+            return list(dict.fromkeys(as_flag(name, word) for word in as_list(given) or [""]))
+        case [int(), *_]:
+            return as_counts(name, given)
+    return given
+
+
+def assignments(settings: list[str]) -> dict[str, str]:
+    """The `KEY=VALUE` options of a command."""
+    values = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f"-p needs KEY=VALUE, not {setting!r}.")
+        if name in values:
+            raise InputError(f"-p {name} is given twice. Write a list as {name}=first,second.")
+        values[name] = value
+    return values
+
+
 def as_list(given: Any) -> list[str]:
     """A list, a single item, or text such as `a.txt,b.txt` or `["a.txt", "b.txt"]`."""
     if isinstance(given, list | tuple):

@@ -8,7 +8,7 @@ from labbook.measurements import Record, settings_of
 
 # Rows that differ in these did different work. So do operations that differ in any parameter.
 WORKLOAD = {"pp", "tg", "depth", "B"}
-ENVIRONMENT = {"device", "backend", "cpu"}
+ENVIRONMENT = {"device", "backend", "cpu", "threads"}
 
 
 @dataclass(frozen=True)

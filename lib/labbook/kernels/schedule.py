@@ -28,6 +28,10 @@ class Schedule:
     def prompt_tokens(self) -> int:
         return self.pp if self.shared_prompt else self.pp * self.sequences
 
+    def cells(self, *, unified: bool) -> int:
+        """batched-bench's N_KV. Only a unified cache stores a shared prompt once."""
+        return len(self.owners) if unified else self.sequences * (self.pp + self.tg)
+
     @cached_property
     def owners(self) -> NDArray[np.int64]:
         """The sequence that each token belongs to."""

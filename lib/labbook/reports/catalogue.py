@@ -9,7 +9,7 @@ import nbformat
 
 from labbook.errors import InputError
 from labbook.locations import NOTEBOOKS
-from labbook.parameters import as_flag, as_number
+from labbook.parameters import assignments, like
 
 
 def all_notebooks() -> list[Path]:
@@ -42,8 +42,8 @@ def defaults(notebook: Path) -> dict[str, Any]:
     try:
         cells = nbformat.read(notebook, as_version=4).cells
         code = "\n".join(c.source for c in cells if "parameters" in c.metadata.get("tags", []))
-        assignments = [node for node in ast.parse(code).body if isinstance(node, ast.Assign)]
-        return {ast.unparse(node.targets[0]): ast.literal_eval(node.value) for node in assignments}
+        nodes = [node for node in ast.parse(code).body if isinstance(node, ast.Assign)]
+        return {ast.unparse(node.targets[0]): ast.literal_eval(node.value) for node in nodes}
     except (ValueError, SyntaxError) as error:
         raise InputError(f"Cannot read the parameters of {notebook.name}: {error}") from None
 
@@ -52,22 +52,11 @@ def assign(settings: list[str], notebooks: list[Path]) -> dict[Path, dict[str, A
     """Give each `KEY=VALUE` to the notebooks that have that parameter, typed like its default."""
     known = {notebook: defaults(notebook) if settings else {} for notebook in notebooks}
     assigned: dict[Path, dict[str, Any]] = {notebook: {} for notebook in notebooks}
-    for setting in settings:
-        name, equals, value = setting.partition("=")
+    for name, value in assignments(settings).items():
         takers = [notebook for notebook in notebooks if name in known[notebook]]
-        if not equals:
-            raise InputError(f"-p needs KEY=VALUE, not {setting!r}.")
         if not takers:
             choice = ", ".join(dict.fromkeys(key for keys in known.values() for key in keys))
             raise InputError(f"{name!r} is no parameter of these notebooks. Choose from {choice}.")
-        if name in assigned[takers[0]]:
-            raise InputError(f"-p {name} is given twice. Write a list as {name}=first,second.")
         for notebook in takers:
-            assigned[notebook][name] = _like(known[notebook][name], name, value)
+            assigned[notebook][name] = like(known[notebook][name], name, value)
     return assigned
-
-
-def _like(default: Any, name: str, value: str) -> Any:
-    if isinstance(default, bool):
-        return as_flag(name, value)
-    return as_number(name, value) if isinstance(default, int | float) else value

@@ -1,0 +1,74 @@
+"""Timing on the CPU."""
+
+import math
+import platform
+import re
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from labbook.bench.device import Device, Draw
+from labbook.kernels.arguments import Array
+from labbook.kernels.cpu.reading import read
+from labbook.kernels.cpu.vectors import FEATURES
+
+SAMPLE_SECONDS = 0.004
+
+
+class Cpu(Device):
+    pool_bytes = 2**29
+    tolerance = 1e-4
+    packages = ("numba",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        widest = [name for flag, name in [("avx512f", "AVX-512"), ("avx2", "AVX2")] if flag in FEATURES]
+        instructions = widest[0] if widest else platform.machine()
+        self.settings = {"device": f"{processor()} ({instructions})", "threads": numba.get_num_threads()}
+
+    def repeated(self, array: NDArray[Any], copies: int) -> Array:
+        room = np.empty(array.nbytes * copies + 64, np.uint8)
+        pool = room[-room.ctypes.data % 64 :][: len(room) - 64].view(array.dtype)  # on a cache line
+        pool.reshape(copies, -1)[:] = array
+        return pool
+
+    def put(self, array: NDArray[Any]) -> Array:
+        return array
+
+    def get(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array)
+
+    def stopwatch(self, call: Callable[..., Any], draw: Draw) -> Callable[[], float]:
+        def sample(calls: int) -> float:
+            drawn = [draw() for _ in range(calls)]
+            started = time.perf_counter()
+            for inputs in drawn:
+                call(*inputs)
+            return (time.perf_counter() - started) / calls
+
+        calls = math.ceil(SAMPLE_SECONDS / sample(1))
+        return lambda: sample(calls)
+
+    def peak_bytes(self, call: Callable[[], Any]) -> int:
+        """Covers NumPy and Numba, but not torch."""
+        tracemalloc.start()
+        try:
+            call()
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    def read(self, array: Array) -> Array:
+        return read(array.reshape(-1).view(np.uint16), numba.get_num_threads())
+
+
+def processor() -> str:
+    listing = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
+    return named[1] if named else platform.processor() or "CPU"

@@ -1,0 +1,81 @@
+"""Our kernels, with their default switches, against PyTorch and against merely reading."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from itertools import product
+
+from labbook.bench.device import Device
+from labbook.bench.experiments import Races, Sizes
+from labbook.bench.timing import Trial
+from labbook.bench.workloads import Attention, Softmax, causal, hide
+from labbook.errors import InputError
+from labbook.kernels import Schedule
+from labbook.parameters import as_list
+
+WORKS = ("generation", "long", "prompt", "unified", "softmax")
+
+
+def peers(
+    device: Device,
+    work: Sequence[str] = ("generation", "prompt"),
+    kv: Sizes = (4096, 8192, 16384),
+    d: Sizes = (64, 128),
+    kv_heads: int = 8,
+    group: int = 4,
+    long_kv: int = 131072,
+    queries: int = 512,
+    depth: int = 4096,
+    sequences: int = 8,
+    length: Sizes = (1024, 2048, 4096, 8192, 16384, 32768),
+) -> Races:
+    """Ours against PyTorch and the read limit. Works: generation, long, prompt, unified, softmax."""
+    works = as_list(work)
+    if not works or not set(works) <= set(WORKS):
+        raise InputError(f"work must be some of {', '.join(WORKS)}, not {work!r}.")
+    if not find_spec("torch"):
+        warnings.warn("PyTorch is not installed, so there is no peer: pip install torch", stacklevel=1)
+    for name, lengths in [("generation", kv), ("long", [long_kv])]:
+        for size, positions in product(d, lengths) if name in works else ():
+            shape = Attention(device, kv_heads, group, size, positions)
+            yield named(name, ours(shape), limit(shape), *theirs(shape))
+    if "prompt" in works:
+        shape = Attention(device, kv_heads, group, max(d), depth + queries, causal(queries, depth))
+        yield named("prompt", ours(shape), *theirs(shape))
+    if "unified" in works:
+        schedule = Schedule(8191, 1, sequences)
+        (step,) = schedule.calls("generation")
+        shape = Attention(device, 4, 7, 128, step.stop, hide(schedule.visible(step)))
+        # The peer has a cache for each sequence: as many numbers, and no mask.
+        apart = theirs(Attention(device, 4 * sequences, 7, 128, 8192), sequences)
+        apart = (replace(trial, settings=trial.settings | shape.settings) for trial in apart)
+        yield named("unified", ours(shape), limit(shape), *apart)
+    for size in length if "softmax" in works else ():
+        scores = Softmax(device, 32, size)
+        yield named("softmax", scores.trial({"contender": "labbook"}), *theirs(scores))
+
+
+def named(work: str, *trials: Trial) -> list[Trial]:
+    return [replace(trial, settings={"work": work} | trial.settings) for trial in trials]
+
+
+def ours(shape: Attention) -> Trial:
+    trial = shape.trial({"contender": "labbook"})
+    inputs = trial.draw()
+    trial.call(*inputs)  # compiling takes memory too
+    peak = shape.device.peak_bytes(lambda: trial.call(*inputs))
+    return replace(trial, details=trial.details | {"info_peak_bytes": peak})
+
+
+def limit(shape: Attention) -> Trial:
+    device, sizes = shape.device, (2, shape.kv_heads, shape.kv, shape.d)
+    settings = {"contender": "read only"} | shape.settings
+    return Trial(settings, device.read, lambda: (device.fresh(*sizes),), None, shape.details)
+
+
+def theirs(work: Attention | Softmax, batch: int = 1) -> Iterator[Trial]:
+    if find_spec("torch"):
+        from labbook.bench import pytorch
+
+        yield from [pytorch.softmax(work)] if isinstance(work, Softmax) else pytorch.attention(work, batch)

@@ -1,0 +1,48 @@
+"""How the CPU kernels are compiled and kept on disk."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numba
+from numba import types
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[Any]  # float32
+Halves: TypeAlias = NDArray[Any]  # float16, as uint16: Numba has no float16 arrays
+Integers: TypeAlias = NDArray[Any]
+
+SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+ONE_AT_A_TIME = threading.Lock()  # Numba's fallback thread pool aborts if two callers enter it
+
+# For what a kernel calls. It is compiled into the kernel, and cached with it.
+compiled: Callable[..., Any] = numba.njit(
+    forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+
+
+def kernel(*arguments: Any, parallel: bool = False) -> Callable[..., Callable[..., Any]]:
+    """For what Python calls. It is compiled at its first call, for these types and no others."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        # Numba notices an edit to the kernel's own file only. A new name covers the other files.
+        function.__qualname__ += "_" + hashlib.sha256(SOURCES).hexdigest()[:8]
+        jit = numba.njit(arguments, parallel=parallel, nogil=True, cache=True, error_model="numpy")
+        compile_once = cache(lambda: jit(function))
+
+        @wraps(function)
+        def call(*values: Any) -> Any:
+            with ONE_AT_A_TIME:
+                return compile_once()(*values)
+
+        return call
+
+    return decorate
+
+
+def given(kind: Any, axes: int, layout: str = "C") -> Any:
+    """The type of an array that is only read. Layout `A` takes any strides, without a copy."""
+    return types.Array(kind, axes, layout, readonly=True)

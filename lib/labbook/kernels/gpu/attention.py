@@ -1,0 +1,88 @@
+"""Attention on the GPU: choose the switches and the sizes, and launch the kernels."""
+
+import torch
+from triton import cdiv, next_power_of_2
+
+from labbook.kernels.arguments import Switches
+from labbook.kernels.gpu.blocks import visible_blocks
+from labbook.kernels.gpu.flash import attend, merge
+from labbook.kernels.gpu.launching import Card, card
+
+VECTOR_BELOW = 20  # queries, as in #13496
+TILE_ROWS = 64
+MOST_PIECES = 1024  # the merge holds them all in registers
+BLOCK = 64
+WARPS = 4
+STAGES = 3
+PER_CORE = 2
+MERGE_WIDTH = 32
+MERGE_WARPS = 1
+
+
+def attention(
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, mask: torch.Tensor | None, switches: Switches
+) -> torch.Tensor:
+    if not q.numel() or not k.numel():
+        return torch.zeros(q.shape, dtype=torch.float32, device=q.device)
+    (heads, queries, d), (kv_heads, positions, _) = q.shape, k.shape
+    group, gpu = heads // kv_heads, card(q.device)
+    tile = min(switches.tile or choose_tile(queries, group, mask is not None), queries)
+    width, rows = padded(d), min(padded(tile * group), TILE_ROWS)
+    step, stages = fit_blocks(switches.update_every or BLOCK, rows, width, gpu)
+    whole = positions - switches.leftovers(positions)
+    blocks = cdiv(whole, step) + positions - whole
+    jobs = kv_heads * cdiv(queries, tile) * cdiv(tile * group, rows)
+    splits = min(switches.splits or choose_splits(jobs, gpu.cores), blocks, MOST_PIECES)
+
+    def empty(*shape: int) -> torch.Tensor:
+        return torch.empty(shape, dtype=torch.float32, device=q.device)
+
+    out = empty(*q.shape)
+    pieces, sums = (
+        (empty(heads, queries, splits, d), empty(heads, queries, splits, 2)) if splits > 1 else (out, None)
+    )
+    mask = mask if mask is None else mask.contiguous()
+    with torch.cuda.device(q.device):
+        skips = mask is not None and switches.skip_masked
+        listed = visible_blocks(mask, tile, step, whole, blocks) if skips else None
+        attend[(jobs * splits,)](
+            *(q.contiguous(), k, v, mask, listed, pieces, sums, k.stride(), v.stride()),
+            *(queries, positions, group, tile, step, whole, blocks, splits),
+            *(d, width, rows, padded(step), tile == 1),
+            num_warps=WARPS,
+            num_stages=stages,
+            **gpu.launch,
+        )
+        if splits > 1:
+            merge[(heads * queries, cdiv(d, MERGE_WIDTH))](
+                pieces, sums, out, splits, d, MERGE_WIDTH, padded(splits), num_warps=MERGE_WARPS, **gpu.launch
+            )
+    return out
+
+
+def padded(size: int) -> int:
+    """Tensor cores multiply matrices whose sides are powers of two, from 16 up."""
+    return max(16, int(next_power_of_2(size)))
+
+
+def choose_tile(queries: int, group: int, has_mask: bool) -> int:
+    """A few masked queries are probably from different sequences, and skip best alone.
+
+    Looking at the mask would tell for certain, but the GPU would have to wait for the answer.
+    """
+    return 1 if has_mask and queries < VECTOR_BELOW else max(1, TILE_ROWS // group)
+
+
+def choose_splits(jobs: int, cores: int) -> int:
+    """Two programs for each core, as in #12627."""
+    return max(1, PER_CORE * cores // jobs)
+
+
+def fit_blocks(update_every: int, rows: int, width: int, gpu: Card) -> tuple[int, int]:
+    """The positions in a block, and how many blocks are on their way at once. All must fit on the core."""
+    room = gpu.shared_bytes - 8 * rows * width  # less the queries
+    position_bytes = 4 * width + 4 * rows  # a key, a value and the mask
+    step = min(update_every, 256)
+    while step > 16 and 2 * padded(step) * position_bytes > room:
+        step = padded(step) // 2
+    return step, max(1, min(STAGES, room // (padded(step) * position_bytes)))
