@@ -63,8 +63,8 @@ def test_the_cache_is_split_only_to_keep_threads_busy(jobs, threads, splits):
 
 
 def test_queries_travel_together_only_if_they_see_the_same_blocks():
-    assert choose_tile(np.full((8, 8), SEEN), group=7) == 8
-    assert choose_tile(np.eye(8, dtype=int) * SEEN, group=7) == 1
+    assert choose_tile(np.full((8, 8), SEEN), group=8, d=128) == 8
+    assert choose_tile(np.eye(8, dtype=int) * SEEN, group=8, d=128) == 1
 
 
 def test_calls_from_several_threads():

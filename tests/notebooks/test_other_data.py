@@ -31,7 +31,7 @@ CASES = {
     "pr19025": (
         [timings(100, 20), timings(200, 30), timings(300, 40)],
         [timings(90, 15), timings(200, 27), timings(240, 40)],
-        [HOLDS, DOES_NOT_HOLD, CANNOT_TELL],
+        [HOLDS, DOES_NOT_HOLD, CANNOT_TELL, DOES_NOT_HOLD],
         ["Not in these runs", "0 of 6 figures rise", "rig0, generation: 16.67 ms more"],
     ),
     "pr12627": (
@@ -56,7 +56,9 @@ CASES = {
 
 
 @pytest.fixture
-def run(write, tmp_path):
+def run(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "0")  # Numba cannot even be imported: live=false must not try
+
     def run(name, before, after):
         paths = {
             side: ",".join(write(f"rig{n}-{side}.txt", text).name for n, text in enumerate(texts))
@@ -77,6 +79,7 @@ def test_the_page_follows_its_data(run, name):
     assert page.verdicts == verdicts
     assert page.lacks(*phrases) == []
     assert page.lacks(*POSTED_ONLY) == POSTED_ONLY
+    assert "as this page was made" not in page.text
     assert page.stray_output == []
     assert not re.search(r"\b(nan|inf|None)\b", page.text)
     assert page.html.h1.get_text() == "<My> run"

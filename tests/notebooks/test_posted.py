@@ -4,7 +4,7 @@ import pytest
 
 from labbook.reports.build import build_reports
 from labbook.reports.catalogue import all_notebooks, page_name
-from labbook.workbook import CANNOT_TELL, HOLDS
+from labbook.workbook import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from pages import Page
 
 EXPECTED = {
@@ -22,7 +22,7 @@ EXPECTED = {
         ],
     ),
     "2_pr19025_running_softmax": (
-        [HOLDS, CANNOT_TELL, CANNOT_TELL],
+        [HOLDS, CANNOT_TELL, CANNOT_TELL, DOES_NOT_HOLD],
         [
             "Gen4, prompt, +2.2 %",
             "Gen4, generation, +12.0 %",
@@ -78,6 +78,17 @@ def test_values_and_verdicts(reports, name):
     page, (verdicts, phrases) = Page(reports / f"{name}.html"), EXPECTED[name]
     assert page.verdicts == verdicts
     assert page.lacks(*phrases) == []
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if "_pr" in name])
+def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name):
+    phrases = [
+        "Numba, in kernels/cpu",
+        "Triton, in kernels/gpu",
+        "--device cpu --repetitions 9",
+        "--device gpu",
+    ]
+    assert Page(reports / f"{name}.html").lacks(*phrases) == []
 
 
 @each_page

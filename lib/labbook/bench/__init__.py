@@ -1,5 +1,5 @@
 """Time our own kernels. The experiments yield ordinary measurements."""
 
-from labbook.bench.running import catalogue, run
+from labbook.bench.running import catalogue, defaults, run
 
-__all__ = ["catalogue", "run"]
+__all__ = ["catalogue", "defaults", "run"]

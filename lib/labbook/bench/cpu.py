@@ -3,6 +3,7 @@
 import math
 import platform
 import re
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -14,11 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labbook.bench.device import Device, Draw
+from labbook.errors import InputError
 from labbook.kernels.arguments import Array
 from labbook.kernels.cpu.reading import read
 from labbook.kernels.cpu.vectors import FEATURES
 
 SAMPLE_SECONDS = 0.004
+SPIN_SECONDS = 0.02  # idle threads of one library keep a core busy for a while, at the cost of the other
 
 
 class Cpu(Device):
@@ -26,11 +29,19 @@ class Cpu(Device):
     tolerance = 1e-4
     packages = ("numba",)
 
-    def __init__(self) -> None:
+    def __init__(self, has_peer: bool = False) -> None:
         super().__init__()
+        self.has_peer = has_peer
+        if has_peer:  # loaded after Numba's threads, PyTorch mixes two OpenMPs and is several times slower
+            if "torch" not in sys.modules and "numba.np.ufunc.omppool" in sys.modules:
+                raise InputError("Time the peers in a fresh process, or import torch before any kernel runs.")
+            import torch
+
+            torch.set_num_threads(numba.get_num_threads())
         widest = [name for flag, name in [("avx512f", "AVX-512"), ("avx2", "AVX2")] if flag in FEATURES]
         instructions = widest[0] if widest else platform.machine()
-        self.settings = {"device": f"{processor()} ({instructions})", "threads": numba.get_num_threads()}
+        self.cores = numba.get_num_threads()
+        self.settings = {"device": f"{processor()} ({instructions})", "threads": self.cores}
 
     def repeated(self, array: NDArray[Any], copies: int) -> Array:
         room = np.empty(array.nbytes * copies + 64, np.uint8)
@@ -46,6 +57,9 @@ class Cpu(Device):
 
     def stopwatch(self, call: Callable[..., Any], draw: Draw) -> Callable[[], float]:
         def sample(calls: int) -> float:
+            if self.has_peer:
+                time.sleep(SPIN_SECONDS)
+                call(*draw())  # wakes this contender's threads
             drawn = [draw() for _ in range(calls)]
             started = time.perf_counter()
             for inputs in drawn:
@@ -65,7 +79,7 @@ class Cpu(Device):
             tracemalloc.stop()
 
     def read(self, array: Array) -> Array:
-        return read(array.reshape(-1).view(np.uint16), numba.get_num_threads())
+        return read(array.reshape(-1).view(np.uint16), self.cores)
 
 
 def processor() -> str:

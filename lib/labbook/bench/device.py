@@ -19,6 +19,7 @@ class Device(ABC):
     pool_bytes: int  # many times its largest cache
     tolerance: float  # of the largest output
     settings: Record  # names the hardware
+    cores: int  # threads, or SMs
     packages: tuple[str, ...]
 
     def __init__(self) -> None:

@@ -37,9 +37,9 @@ def update_interval(
             yield [work.trial({"scores": scores}, update_every=step) for step in update_every]
 
 
-def leftovers(device: Device, kv: Sizes = (205, 255, 1023, 4095), d: int = 128) -> Races:
+def leftovers(device: Device, short_kv: Sizes = (205, 255, 1023, 4095), d: int = 128) -> Races:
     """#19025, untried: one update for all the leftover positions, or one for each."""
-    for positions in kv:
+    for positions in short_kv:
         work = Attention(device, 8, 4, d, positions)
         yield [work.trial(delay_leftovers=delay) for delay in (False, True)]
 

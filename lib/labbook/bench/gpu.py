@@ -24,6 +24,7 @@ class Gpu(Device):
         super().__init__()
         if not torch.cuda.is_available():
             raise InputError("torch finds no CUDA GPU here. Use --device cpu.")
+        self.cores = torch.cuda.get_device_properties().multi_processor_count
         self.settings = {"device": torch.cuda.get_device_name()}
 
     def repeated(self, array: NDArray[Any], copies: int) -> Array:

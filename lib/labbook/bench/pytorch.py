@@ -31,8 +31,6 @@ def attention(work: Attention, batch: int) -> Iterator[Trial]:
     """Each back end, with grouped heads as they are, and folded into the query axis."""
     on_gpu = isinstance(work.q, torch.Tensor)
     kind = "float16" if on_gpu else "float32"  # on the CPU, its float16 is many times slower
-    if not on_gpu:
-        torch.set_num_threads(work.device.settings["threads"])
     heads = work.kv_heads // batch
 
     def draw() -> tuple[Array, ...]:

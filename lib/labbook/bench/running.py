@@ -8,7 +8,6 @@ import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
@@ -38,7 +37,7 @@ EXPERIMENTS: dict[str, Callable[..., experiments.Races]] = {
 # The functions' defaults suit a small CPU. A GPU takes these instead, which include the posted sizes.
 GPU_DEFAULTS: dict[str, Record] = {
     "softmax": {"rows": [32], "length": [64, 256, 1024, 4096, 16384, 65536], "workers": [1, 2, 8, 32]},
-    "update-interval": {"kv": [16384]},
+    "update-interval": {"kv": [16384], "update_every": [1, 4, 16, 32, 64, 128]},
     "rows": {"queries": 512, "depth": 4096},
     "pieces": {"splits": [1, 2, 4, 8, 16, 32, 64, 128, 256], "kv_heads": [1, 8, 128]},
     "batched": {"npp": [8192]},
@@ -80,7 +79,7 @@ def run(
         name: {key: _checked(own[key], key, value) for key, value in (options or {}).items() if key in own}
         for name, own in known.items()
     }
-    machine, records = _open(device), []
+    machine, records = _open(device, "peers" in known), []
     with warnings.catch_warnings(record=True, action="default", category=UserWarning) as caught:
         for name, own in given.items():
             command = ["labbook", "bench", name, "--device", device, "--repetitions", str(repetitions)]
@@ -109,13 +108,18 @@ def _spelled(name: str, value: Any) -> str:
     return f"{name}={','.join(map(str, value)) if isinstance(value, list | tuple) else value}".lower()
 
 
-def _open(device: str) -> Device:
-    if device not in ("cpu", "gpu"):
+def _open(device: str, wants_peer: bool) -> Device:
+    if device == "cpu":
+        from labbook.bench.cpu import Cpu
+
+        return Cpu(has_peer=wants_peer and find_spec("torch") is not None)
+    if device != "gpu":
         raise InputError(f"device must be cpu or gpu, not {device!r}.")
-    if device == "gpu" and not (find_spec("torch") and find_spec("triton")):
+    if not (find_spec("torch") and find_spec("triton")):
         raise InputError('The GPU kernels need torch and Triton: pip install ".[gpu]"')
-    opened: Device = getattr(import_module(f"labbook.bench.{device}"), device.title())()
-    return opened
+    from labbook.bench.gpu import Gpu
+
+    return Gpu()
 
 
 def _labels(name: str, machine: Device) -> Record:
@@ -125,6 +129,7 @@ def _labels(name: str, machine: Device) -> Record:
     ]
     return {
         **{"source": name, "tool": "labbook-bench", "launch": LAUNCH, "experiment": name, **machine.settings},
+        "info_cores": machine.cores,
         "info_test_time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "info_versions": ", ".join([f"Python {platform.python_version()}", *packages]),
     }

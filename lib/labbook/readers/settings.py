@@ -61,7 +61,7 @@ def name_columns(titles: list[str]) -> dict[str, str]:
 def setting_value(cell: Any) -> Any:
     """A number where the cell is plainly one, 1 and 0 for true and false, None for an empty cell."""
     text = "" if cell is None else " ".join(str(cell).split())
-    if re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", text):
+    if re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d\d)?", text):  # 1234e56 is a commit
         return int(float(text)) if float(text).is_integer() else float(text)
     return {"true": 1, "false": 0, "": None}.get(text.lower(), text)
 

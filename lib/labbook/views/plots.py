@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -35,6 +35,10 @@ AXIS_TITLES = {
     "tg": "tokens generated",
     "pp": "prompt tokens",
     "depth": "depth (tokens already in the cache)",
+    "length": "scores in a row",
+    "splits": "pieces",
+    "tile": "queries handled together",
+    "update_every": "positions between updates",
 }
 WIDTH = 6.4  # inches; narrow enough for the text to stay legible on a phone
 
@@ -76,7 +80,7 @@ def finish(figure: Figure, origin: str) -> None:
         entries |= dict(zip(names, handles, strict=True))
         if legend := ax.get_legend():
             legend.remove()
-        ax.set_title(textwrap.fill(ax.get_title(), round(70 * ax.get_position().width)))
+        ax.set_title(textwrap.fill(ax.get_title(), round(90 * ax.get_position().width)))
     if entries:
         widths = [len(name) + 7 for name in entries]  # in characters, of which about 84 fit
         columns = len(entries) if sum(widths) < 84 else max(1, 84 // max(widths))
@@ -113,6 +117,17 @@ def plot_speedup(rows: pd.DataFrame, x: str, *, ax: Axes, threshold: float) -> A
         ax.vlines(group[x], group["low"], group["high"], color=LOOKS[phase]["color"])
     size_axis(ax, rows[x])
     ratio_axis(ax, "y", threshold)
+    return ax
+
+
+def plot_lines(rows: pd.DataFrame, x: str, y: str, by: str, *, ax: Axes, names: Sequence[Any] = ()) -> Axes:
+    """A line for each value of the column `by`. Panels that are given the same `names` match in looks."""
+    for place, name in enumerate(names or rows[by].unique()):
+        line = rows[rows[by] == name].sort_values(x)
+        if len(line):
+            look = LOOKS.get(name, {"color": PALETTE[place % 6], "marker": "so^Dv<"[place % 6]})
+            ax.plot(line[x], line[y], label=name if isinstance(name, str) else f"{by} = {name}", **look)
+    size_axis(ax, rows[x])
     return ax
 
 

@@ -93,8 +93,9 @@ def _timings(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
 
 
 def _plain(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
-    sides = ["side"] if rows["side"].notna().any() else []
-    return rows[[*sides, *settings, "phase"]].assign(value=rows["value"].map(figure), unit=rows["unit"])
+    names = [name for name in ("side", "phase") if rows[name].nunique() > 1]
+    figures = rows["value"].map(figure) + [f" ± {figure(d)}" if pd.notna(d) else "" for d in rows["stddev"]]
+    return rows[[*settings, *names]].assign(value=figures, unit=rows["unit"])
 
 
 LAYOUTS: dict[str, Callable[[pd.DataFrame, list[str]], pd.DataFrame]] = {

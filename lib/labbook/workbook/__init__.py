@@ -3,6 +3,7 @@
 from labbook.workbook.claims import CANNOT_TELL, DOES_NOT_HOLD, HOLDS, Claim, judge_gain
 from labbook.workbook.display import colophon, diagram, figure, panels, say, show_table
 from labbook.workbook.prose import change, listing, mean_speedup, percent, span
+from labbook.workbook.source import show_switch
 from labbook.workbook.study import Study
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "panels",
     "percent",
     "say",
+    "show_switch",
     "show_table",
     "span",
 ]

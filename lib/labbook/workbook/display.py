@@ -84,7 +84,9 @@ def diagram(alt: str, count: int = 1, **options: Any) -> Iterator[Any]:
         yield drawn
 
 
-def colophon(paths: Sequence[Any], parameters: dict[str, Any], commands: Sequence[str] = ()) -> None:
+def colophon(
+    paths: Sequence[Any], parameters: dict[str, Any], commands: Sequence[str] = (), ours: Sequence[str] = ()
+) -> None:
     """End a page with what it takes to make it again."""
     files = dict.fromkeys(file for path in paths for file in files_in(path))
     sections = {
@@ -92,6 +94,7 @@ def colophon(paths: Sequence[Any], parameters: dict[str, Any], commands: Sequenc
             f"{shown_path(file)} {hashlib.sha256(file.read_bytes()).hexdigest()[:10]}" for file in files
         ],
         "Posted commands": commands,
+        "Our own measurements": ours,
         "Parameters": [f"{n} = {json.dumps(v, ensure_ascii=False)}" for n, v in parameters.items()],
         "Versions": [
             ", ".join([f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in PACKAGES)])

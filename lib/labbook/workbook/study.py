@@ -9,13 +9,14 @@ from markupsafe import Markup
 from labbook.comparison import compare
 from labbook.errors import InputError
 from labbook.measurements import Record, select, tidy, to_frame
-from labbook.parameters import as_flag, as_list, as_number
+from labbook.parameters import as_counts, as_flag, as_list, as_number
 from labbook.views import html
 from labbook.views.comparisons import legend, speedup_table, unpaired_table
 from labbook.views.labels import constants, labels
 from labbook.views.printed import printed_table
 from labbook.workbook import inputs
 from labbook.workbook.display import colophon, show_html, show_table
+from labbook.workbook.runs import Runs, measure
 
 TOOL_OUTPUTS = {
     "batched-bench": "llama-batched-bench's table",
@@ -30,6 +31,7 @@ class Study:
 
     Each side needs results from one of the tools in `needs`; those in `uses` are welcome too.
     Further keywords are the notebook's own numeric parameters, found afterwards in `options`.
+    Those named `live_…` are sizes, for the experiments that `measure` runs.
     """
 
     def __init__(
@@ -51,7 +53,9 @@ class Study:
         self.threshold = as_number("threshold", threshold)
         self.title = "" if title is None else str(title)
         self.live = as_flag("live", live)
-        self.options = {name: as_number(name, given) for name, given in options.items()}
+        self.sizes = {n: as_counts(n, given) for n, given in options.items() if n.startswith("live_")}
+        self.options = {n: as_number(n, given) for n, given in options.items() if n not in self.sizes}
+        self.runs: list[Runs] = []
         self.is_posted = not self.before and not self.after
         self.setups = (
             inputs.posted_setups(number) if self.is_posted else inputs.user_setups(self.before, self.after)
@@ -114,6 +118,12 @@ class Study:
         """What tells one of `among`'s rows from the others."""
         return str(labels(among)[row.name]) or constants(among.filter(["B", "phase"]))
 
+    def measure(self, experiment: str, *, live: bool = True) -> Runs:
+        """One of `labbook bench`'s experiments: on this CPU, and as we recorded it on a GPU."""
+        sizes = {name.removeprefix("live_"): counts for name, counts in self.sizes.items()}
+        self.runs.append(measure(experiment, sizes, live=live and self.live))
+        return self.runs[-1]
+
     def show_source(self) -> None:
         """Say whose figures the page rests on, and all that did not go smoothly with them."""
         link = Markup('<a href="{}">llama.cpp #{}</a>').format(self.post["url"], self.number)
@@ -144,5 +154,6 @@ class Study:
 
     def show_colophon(self) -> None:
         parameters = {"before": self.before, "after": self.after, "threshold": self.threshold}
-        parameters |= {"title": self.title, "live": self.live, **self.options}
-        colophon(self.paths, parameters, self.post["commands"] if self.is_posted else [])
+        parameters |= {"title": self.title, "live": self.live, **self.options, **self.sizes}
+        ours = [line for runs in self.runs for line in runs.commands]
+        colophon(self.paths, parameters, self.post["commands"] if self.is_posted else [], ours)

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from labbook.kernels.cpu.compiling import Floats, Halves, compiled
 from labbook.kernels.cpu.vectors import (
@@ -17,6 +18,8 @@ from labbook.kernels.cpu.vectors import (
 )
 
 Quad = tuple[Vector, Vector, Vector, Vector]
+QUADS = LANES // 4  # of sums that fit in the registers; AVX-512 has twice as many as AVX2
+CACHE_LINE = 32  # float16s
 
 # A running maximum starts here and not at -inf, since -inf minus -inf is nan.
 LOWEST = np.finfo(np.float32).min
@@ -57,25 +60,37 @@ def fma4(a: Quad, b: Vector, sums: Quad) -> Quad:
 def multiply_add(out: Floats, a: Floats, b: Floats | Halves, ahead: int) -> None:
     """out += a @ b, where a has a multiple of 4 rows and b a whole number of vectors in each.
 
-    Four rows by two vectors stay in registers, so six loads feed eight multiplications. Meanwhile
-    the rows of b that lie `ahead` are fetched from memory.
+    Four rows by QUADS vectors stay in registers, so that each load feeds several multiplications.
+    Meanwhile the rows of b that lie `ahead` are fetched from memory.
     """
     for row in range(0, len(a), 4):
-        for left in range(0, b.shape[1], 2 * LANES):
-            right = min(left + LANES, b.shape[1] - LANES)  # an odd last vector is done twice
-            lefts, rights = load4(out, row, left), load4(out, row, right)
+        for c0 in range(0, b.shape[1], QUADS * LANES):
+            last = b.shape[1] - LANES  # where the vectors do not come out even, this one is done twice
+            c1, c2, c3 = min(c0 + LANES, last), min(c0 + 2 * LANES, last), min(c0 + 3 * LANES, last)
+            takes_four = QUADS == 4 and c2 > c1
+            s0, s1, s2, s3 = (
+                load4(out, row, c0),
+                load4(out, row, c1),
+                load4(out, row, c2),
+                load4(out, row, c3),
+            )
             for i in range(len(b)):
-                if ahead:
-                    prefetch(b, i + ahead, left)
                 factors = a[row, i], a[row + 1, i], a[row + 2, i], a[row + 3, i]
-                lefts = fma4(factors, load(b, i, left), lefts)
-                rights = fma4(factors, load(b, i, right), rights)
+                s0, s1 = fma4(factors, load(b, i, c0), s0), fma4(factors, load(b, i, c1), s1)
+                if takes_four:
+                    s2, s3 = fma4(factors, load(b, i, c2), s2), fma4(factors, load(b, i, c3), s3)
+                if ahead:
+                    for column in range(0, QUADS * LANES, CACHE_LINE):
+                        prefetch(b, i + ahead, c0 + column)
             for i in range(4):
-                store(out, row + i, left, lefts[i])
-                store(out, row + i, right, rights[i])
+                store(out, row + i, c0, s0[i])
+                store(out, row + i, c1, s1[i])
+                if takes_four:
+                    store(out, row + i, c2, s2[i])
+                    store(out, row + i, c3, s3[i])
 
 
-@compiled
+@register_jitable
 def round_up(count: int, step: int) -> int:
     return (count + step - 1) // step * step
 
@@ -94,6 +109,6 @@ def in_vectors(block: Halves, spare: Halves) -> Halves:
     if block.shape[1] % LANES == 0 and block.strides[1] == block.itemsize:
         return block
     for row in range(len(block)):
-        for column in range(block.shape[1]):
-            spare[row, column] = block[row, column]
+        for column in range(spare.shape[1]):
+            spare[row, column] = block[row, column] if column < block.shape[1] else 0
     return spare[: len(block)]

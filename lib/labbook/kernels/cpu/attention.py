@@ -7,13 +7,15 @@ import numpy as np
 from numba import float32, intp, prange, uint8, uint16
 
 from labbook.kernels.arguments import Array, Switches
+from labbook.kernels.cpu.arithmetic import round_up
 from labbook.kernels.cpu.blocks import SEEN, block_edges, flag_blocks
 from labbook.kernels.cpu.compiling import Floats, Halves, Integers, compiled, given, kernel
-from labbook.kernels.cpu.tiled_kernel import STRIP, attend_tile
+from labbook.kernels.cpu.tiled_kernel import attend_tile, strip_rows
 from labbook.kernels.cpu.vector_kernel import attend_query
 
 BLOCK = 128  # positions; enough to make the update cheap, and few enough for the nearest caches
-TILE_ROWS = 256  # enough to make widening a block cheap, and few enough for the L2 cache
+TILE_NUMBERS = 2**16  # of q; enough to make widening a block cheap, and few enough for the L2 cache
+LARGEST_TILE = 128  # queries; a larger one skips too little of a causal mask
 
 
 def attention(q: Array, k: Array, v: Array, mask: Array | None, switches: Switches) -> Floats:
@@ -32,7 +34,7 @@ def attention(q: Array, k: Array, v: Array, mask: Array | None, switches: Switch
     if not switches.skip_masked:
         flags |= SEEN
 
-    tile = min(switches.tile or choose_tile(flags, group), queries)
+    tile = min(switches.tile or choose_tile(flags, group, d), queries)
     flags = flags_of_tiles(flags, tile)
     splits = min(switches.splits or choose_splits(kv_heads * len(flags), threads), len(edges) - 1)
 
@@ -40,23 +42,24 @@ def attention(q: Array, k: Array, v: Array, mask: Array | None, switches: Switch
     rows = q.reshape(kv_heads, group, queries, d).transpose(0, 2, 1, 3)
     rows = np.multiply(rows, 1 / math.sqrt(d), dtype=np.float32, order="C")
     halves = k.view(np.uint16), v.view(np.uint16)
-    return np.asarray(attend(rows, *halves, mask, edges, flags, tile, splits, threads))
+    pieces, out = np.empty((heads, queries, splits, d + 2), np.float32), np.empty(q.shape, np.float32)
+    attend(rows, *halves, mask, edges, flags, tile, threads, pieces, out)
+    return out
 
 
 def flags_of_tiles(flags: Integers, tile: int) -> Integers:
     return flags if tile == 1 else np.bitwise_or.reduceat(flags, np.arange(0, len(flags), tile))
 
 
-def choose_tile(flags: Integers, group: int) -> int:
+def choose_tile(flags: Integers, group: int, d: int) -> int:
     """The kernel with less to do. A tile pays for every block that any of its queries sees."""
     if len(flags) == 1:
         return 1
-    tile = min(len(flags), max(2, TILE_ROWS // group))
+    tile = min(len(flags), LARGEST_TILE, max(2, TILE_NUMBERS // (group * d)))
     # Costs are in rows of the tiled kernel, which widens a block for about as much as 8 rows cost.
-    vector = np.count_nonzero(flags & SEEN) * 1.5 * 4 * math.ceil(group / 4)
-    tiled = np.count_nonzero(flags_of_tiles(flags, tile) & SEEN) * (
-        8 + STRIP * math.ceil(tile * group / STRIP)
-    )
+    strip = strip_rows(tile * group)
+    vector = np.count_nonzero(flags & SEEN) * 1.5 * round_up(group, 4)
+    tiled = np.count_nonzero(flags_of_tiles(flags, tile) & SEEN) * (8 + round_up(tile * group, strip))
     return tile if tiled < vector else 1
 
 
@@ -78,7 +81,7 @@ def run_job(
     pieces: Floats,
 ) -> None:
     """One tile of queries, one KV head, one piece of the cache."""
-    kv_heads, queries, group, d = q.shape
+    _, queries, group, d = q.shape
     splits = pieces.shape[2]
     piece, number, kv_head = job % splits, job // splits % len(flags), job // splits // len(flags)
     first, stop = number * tile, min((number + 1) * tile, queries)
@@ -104,26 +107,25 @@ def run_job(
 
 
 @compiled
-def merge(pieces: Floats, d: int) -> Floats:
-    """Rows of the result, from each piece's weighted values, maximum and sum of weights."""
-    out = np.zeros((len(pieces), d), np.float32)
-    for row in range(len(pieces)):
-        # splits: weigh each piece by exp(its maximum - the largest maximum).
-        tops, totals = pieces[row, :, d], pieces[row, :, d + 1]
-        top, total = tops.max(), 0.0
-        for piece in range(len(tops)):
-            total += totals[piece] * np.exp(tops[piece] - top)
-        for piece in range(len(tops)):
-            share = np.float32(np.exp(tops[piece] - top) / max(total, 1))  # a sum of 0 is a hidden row
-            for i in range(d):
-                out[row, i] += share * pieces[row, piece, i]
+def merge(out: Floats, pieces: Floats) -> None:
+    """One row of the result, from each piece's weighted values, maximum and sum of weights."""
+    d = len(out)
+    out.fill(0)
 
-    return out
+    # splits: weigh each piece by exp(its maximum - the largest maximum).
+    tops, totals = pieces[:, d], pieces[:, d + 1]
+    top, total = tops.max(), 0.0
+    for piece in range(len(pieces)):
+        total += totals[piece] * np.exp(tops[piece] - top)
+    for piece in range(len(pieces)):
+        share = np.float32(np.exp(tops[piece] - top) / max(total, 1))  # a sum of 0 is a hidden row
+        for i in range(d):
+            out[i] += share * pieces[piece, i]
 
 
 @kernel(
     *(given(float32, 4), given(uint16, 3, "A"), given(uint16, 3, "A"), given(float32, 2)),
-    *(given(intp, 1), given(uint8, 2), intp, intp, intp),
+    *(given(intp, 1), given(uint8, 2), intp, intp, float32[:, :, :, ::1], float32[:, :, ::1]),
     parallel=True,
 )
 def attend(
@@ -134,12 +136,14 @@ def attend(
     edges: Integers,
     flags: Integers,
     tile: int,
-    splits: int,
     threads: int,
-) -> Floats:
-    kv_heads, queries, group, d = q.shape
-    pieces = np.empty((kv_heads * group, queries, splits, d + 2), np.float32)
+    pieces: Floats,
+    out: Floats,
+) -> None:
+    heads, queries, splits, _ = pieces.shape
     for thread in prange(threads):
-        for job in range(np.intp(thread), kv_heads * len(flags) * splits, threads):
+        for job in range(np.intp(thread), len(k) * len(flags) * splits, threads):
             run_job(job, q, k, v, mask, edges, flags, tile, pieces)
-    return merge(pieces.reshape(-1, splits, d + 2), d).reshape(-1, queries, d)
+    for head in prange(heads):
+        for query in range(queries):
+            merge(out[head, query], pieces[head, query])

@@ -3,7 +3,9 @@
 import numpy as np
 
 from labbook.kernels.cpu.arithmetic import (
+    CACHE_LINE,
     LOWEST,
+    QUADS,
     exp,
     fma4,
     in_vectors,
@@ -26,8 +28,6 @@ from labbook.kernels.cpu.vectors import (
     store_totals,
 )
 
-HEADS_AT_ONCE = LANES // 4  # their sums must fit in the registers, of which AVX-512 has twice as many
-
 
 @compiled
 def attend_query(
@@ -41,7 +41,7 @@ def attend_query(
             queries[head, i] = q[head, i]
     top, total = np.full(heads, LOWEST), scratch(heads, LANES)
     scores = scratch(heads, round_up(longest, LANES))
-    spare = np.zeros((longest, d), np.uint16)
+    spare = np.empty((longest, d), np.uint16)
 
     for block in blocks:
         start, stop = edges[block], edges[block + 1]
@@ -63,21 +63,21 @@ def dot_products(scores: Floats, queries: Floats, keys: Halves, ahead: int) -> N
     """scores = queries @ keys.T, for four positions at a time, while the keys `ahead` are fetched."""
     zeros = splat(0), splat(0), splat(0), splat(0)
     for position in range(0, len(keys), 4):
-        for head in range(0, len(queries), HEADS_AT_ONCE):
+        for head in range(0, len(queries), QUADS):
             a = b = c = d = zeros
             for i in range(0, queries.shape[1], LANES):
                 four = load4(keys, position, i)
-                prefetch(keys, position + ahead + head % 4, HEADS_AT_ONCE * i)
+                prefetch(keys, position + ahead + head % 4, QUADS * i)
                 a, b = fma4(four, load(queries, head, i), a), fma4(four, load(queries, head + 1, i), b)
-                if HEADS_AT_ONCE == 4:
-                    prefetch(keys, position + ahead, 4 * i + 32)
+                if QUADS == 4:
+                    prefetch(keys, position + ahead, 4 * i + CACHE_LINE)
                     c, d = (
                         fma4(four, load(queries, head + 2, i), c),
                         fma4(four, load(queries, head + 3, i), d),
                     )
             store_totals(scores, head, position, *a)
             store_totals(scores, head + 1, position, *b)
-            if HEADS_AT_ONCE == 4:
+            if QUADS == 4:
                 store_totals(scores, head + 2, position, *c)
                 store_totals(scores, head + 3, position, *d)
 

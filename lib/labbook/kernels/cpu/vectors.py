@@ -92,12 +92,10 @@ def _larger(builder: Any, a: Code, b: Code) -> Code:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _fold(builder: Any, combine: Callable[[Code, Code], Code], a: Code, b: Code, lanes: int) -> Code:
-    """Combine neighbouring lanes of a followed by b, again and again, until so many are left."""
-    count = a.type.count
-    while count >= lanes:
-        a = b = combine(*(_pick(builder, a, b, range(first, 2 * count, 2)) for first in (0, 1)))
-        count //= 2
+def _fold(builder: Any, combine: Callable[[Code, Code], Code], a: Code, lanes: int) -> Code:
+    """Combine the two halves of a, again and again, until so many lanes are left."""
+    while (half := a.type.count // 2) >= lanes:
+        a = combine(_pick(builder, a, a, range(half)), _pick(builder, a, a, range(half, 2 * half)))
     return a
 
 
@@ -126,8 +124,14 @@ def store(builder: Any, place: Code, vector: Code) -> None:
 @instruction(types.void)
 def store_totals(builder: Any, place: Code, a: Code, b: Code, c: Code, d: Code) -> None:
     """store_totals(array, *index, a, b, c, d): their four sums, for little more than the price of one."""
-    ab, cd = (_fold(builder, builder.fadd, *pair, LANES) for pair in [(a, b), (c, d)])
-    totals = _fold(builder, builder.fadd, ab, cd, 4)
+
+    def pair(x: Code, y: Code) -> Code:
+        """The sums of neighbouring lanes, in an order that keeps each within its own four: that is cheap."""
+        evens = [0, 2, 8, 10, 4, 6, 12, 14]
+        return builder.fadd(_pick(builder, x, y, evens), _pick(builder, x, y, [lane + 1 for lane in evens]))
+
+    a, b, c, d = (_fold(builder, builder.fadd, vector, 8) for vector in (a, b, c, d))
+    totals = _fold(builder, builder.fadd, pair(pair(a, b), pair(c, d)), 4)
     builder.store(totals, builder.bitcast(place, totals.type.as_pointer()), align=4)
 
 
@@ -158,12 +162,12 @@ def shift_into_exponent(builder: Any, a: Code) -> Code:
 
 @instruction(types.float32)
 def lane_sum(builder: Any, a: Code) -> Code:
-    return builder.extract_element(_fold(builder, builder.fadd, a, FLOATS(-0.0), 1), INT(0))
+    return builder.extract_element(_fold(builder, builder.fadd, a, 1), INT(0))
 
 
 @instruction(types.float32)
 def lane_max(builder: Any, a: Code) -> Code:
-    return builder.extract_element(_fold(builder, lambda x, y: _larger(builder, x, y), a, a, 1), INT(0))
+    return builder.extract_element(_fold(builder, lambda x, y: _larger(builder, x, y), a, 1), INT(0))
 
 
 maximum = instruction(VECTOR)(_larger)

@@ -11,12 +11,7 @@ from labbook.kernels.gpu.launching import Card, card
 VECTOR_BELOW = 20  # queries, as in #13496
 TILE_ROWS = 64
 MOST_PIECES = 1024  # the merge holds them all in registers
-BLOCK = 64
-WARPS = 4
-STAGES = 3
-PER_CORE = 2
-MERGE_WIDTH = 32
-MERGE_WARPS = 1
+MERGE_WIDTH = 16
 
 
 def attention(
@@ -28,11 +23,12 @@ def attention(
     group, gpu = heads // kv_heads, card(q.device)
     tile = min(switches.tile or choose_tile(queries, group, mask is not None), queries)
     width, rows = padded(d), min(padded(tile * group), TILE_ROWS)
-    step, stages = fit_blocks(switches.update_every or BLOCK, rows, width, gpu)
+    block, warps, stages = choose_sizes(rows, width, mask is not None)
+    step, stages = fit_blocks(switches.update_every or block, stages, rows, width, gpu)
     whole = positions - switches.leftovers(positions)
     blocks = cdiv(whole, step) + positions - whole
     jobs = kv_heads * cdiv(queries, tile) * cdiv(tile * group, rows)
-    splits = min(switches.splits or choose_splits(jobs, gpu.cores), blocks, MOST_PIECES)
+    splits = min(switches.splits or choose_splits(jobs, blocks, gpu.cores), blocks, MOST_PIECES)
 
     def empty(*shape: int) -> torch.Tensor:
         return torch.empty(shape, dtype=torch.float32, device=q.device)
@@ -49,13 +45,13 @@ def attention(
             *(q.contiguous(), k, v, mask, listed, pieces, sums, k.stride(), v.stride()),
             *(queries, positions, group, tile, step, whole, blocks, splits),
             *(d, width, rows, padded(step), tile == 1),
-            num_warps=WARPS,
+            num_warps=warps,
             num_stages=stages,
             **gpu.launch,
         )
         if splits > 1:
             merge[(heads * queries, cdiv(d, MERGE_WIDTH))](
-                pieces, sums, out, splits, d, MERGE_WIDTH, padded(splits), num_warps=MERGE_WARPS, **gpu.launch
+                pieces, sums, out, splits, d, MERGE_WIDTH, padded(splits), num_warps=1, **gpu.launch
             )
     return out
 
@@ -73,16 +69,26 @@ def choose_tile(queries: int, group: int, has_mask: bool) -> int:
     return 1 if has_mask and queries < VECTOR_BELOW else max(1, TILE_ROWS // group)
 
 
-def choose_splits(jobs: int, cores: int) -> int:
-    """Two programs for each core, as in #12627."""
-    return max(1, PER_CORE * cores // jobs)
+def choose_splits(jobs: int, blocks: int, cores: int) -> int:
+    """As in #12627: up to two programs for each core, and no more than make the longest piece shorter."""
+    longest = cdiv(blocks, max(1, 2 * cores // jobs))
+    return int(cdiv(blocks, longest))
 
 
-def fit_blocks(update_every: int, rows: int, width: int, gpu: Card) -> tuple[int, int]:
-    """The positions in a block, and how many blocks are on their way at once. All must fit on the core."""
+def choose_sizes(rows: int, width: int, has_mask: bool) -> tuple[int, int, int]:
+    """Positions in a block, warps in a program, and blocks on their way from memory at once."""
+    if rows == TILE_ROWS:  # limited by arithmetic, so leave room for a second program on the core
+        return 64, 4, 2
+    if has_mask or rows > 16:
+        return min(64, max(16, 8192 // width)), 4, 3
+    return min(64, max(16, 4096 // width)), 2, 4  # small blocks get the first work started sooner
+
+
+def fit_blocks(update_every: int, stages: int, rows: int, width: int, gpu: Card) -> tuple[int, int]:
+    """As long a block, and as many at once, as were asked for and fit in the core's fast memory."""
     room = gpu.shared_bytes - 8 * rows * width  # less the queries
     position_bytes = 4 * width + 4 * rows  # a key, a value and the mask
     step = min(update_every, 256)
     while step > 16 and 2 * padded(step) * position_bytes > room:
         step = padded(step) // 2
-    return step, max(1, min(STAGES, room // (padded(step) * position_bytes)))
+    return step, max(1, min(stages, room // (padded(step) * position_bytes)))

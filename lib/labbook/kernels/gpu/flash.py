@@ -40,7 +40,8 @@ def attend(
     """
     parts, tiles = tl.cdiv(tile * group, ROWS), tl.cdiv(queries, tile)
     piece, job = tl.program_id(0) % splits, tl.program_id(0) // splits
-    part, number, kv_head = job % parts, job // parts % tiles, (job // parts // tiles).to(tl.int64)
+    part, number = job % parts, (job // parts % tiles).to(tl.int64)
+    kv_head = (job // parts // tiles).to(tl.int64)
 
     # tile: the rows are the tile's queries times the group's heads. All of them share each load.
     row = part * ROWS + tl.arange(0, ROWS)
@@ -48,8 +49,9 @@ def attend(
     is_real = (row < tile * group) & (query < queries)
 
     dims, lanes, place = tl.arange(0, WIDTH), tl.arange(0, BLOCK), head * queries + query
-    k += kv_head * k_strides[0] + dims.to(tl.int64) * k_strides[2]
-    v += kv_head * v_strides[0] + dims.to(tl.int64) * v_strides[2]
+    down, along = lanes[:, None].to(tl.int64), dims.to(tl.int64)
+    k += kv_head * k_strides[0] + down * k_strides[1] + along * k_strides[2]
+    v += kv_head * v_strides[0] + down * v_strides[1] + along * v_strides[2]
     take_turn(OVERLAP)
     rows = tl.load(q + place[:, None] * D + dims, is_real[:, None] & (dims < D), 0)
     scale = D**-0.5
@@ -60,7 +62,7 @@ def attend(
 
     count = blocks
     if listed is not None:
-        listed += number.to(tl.int64) * (blocks + 1)
+        listed += number * (blocks + 1)
         count = tl.load(listed + blocks)
 
     # splits: each piece takes an equal share of the blocks.
@@ -68,33 +70,35 @@ def attend(
     first = piece * each + tl.minimum(piece, more)
     last = first + each + (piece < more)
 
-    top, total = tl.full((ROWS,), LOWEST, tl.float32), tl.zeros((ROWS,), tl.float32)
+    top, totals = tl.full((ROWS,), LOWEST, tl.float32), tl.zeros((ROWS, BLOCK), tl.float32)
     weighted = tl.zeros((ROWS, WIDTH), tl.float32)
     for i in range(first, last):
         start, stop = block_range(i if listed is None else tl.load(listed + i), step, whole)
-        cells, inside = (start + lanes).to(tl.int64), start + lanes < stop
-        keys = tl.load(k + cells[:, None] * k_strides[1], inside[:, None] & (dims < D), 0)
-        values = tl.load(v + cells[:, None] * v_strides[1], inside[:, None] & (dims < D), 0)
+        inside, start = lanes < stop - start, start.to(tl.int64)
+        keys = tl.load(k + start * k_strides[1], inside[:, None] & (dims < D), 0)
+        values = tl.load(v + start * v_strides[1], inside[:, None] & (dims < D), 0)
         if rows.dtype == tl.float32:
             scores = tl.dot(coarse, keys.T, tl.dot(fine, keys.T)) * scale
         else:
             scores = tl.dot(rows, keys.T) * scale
 
-        # tile: the vector kernel has one row of the mask, and the tiled kernel one for each query.
-        if mask is not None and VECTOR:
-            scores += tl.load(mask + number.to(tl.int64) * positions + cells, inside, 0).to(tl.float32)
-        elif mask is not None:
-            own = mask + query[:, None].to(tl.int64) * positions + cells
-            scores += tl.load(own, is_real[:, None] & inside, 0).to(tl.float32)
+        # tile: the vector kernel has one row of the mask; the tiled kernel one per query.
+        if mask is not None:
+            if VECTOR:
+                bias = tl.load(mask + number * positions + start + lanes, inside, 0)
+            else:
+                own = mask + query[:, None] * positions + start + lanes
+                bias = tl.load(own, is_real[:, None] & inside, 0)
+            scores += bias.to(tl.float32)
 
-        # update_every: a maximum, a sum and a rescaling, once per block.
+        # update_every: a maximum and a rescaling, once per block. The sums stay in their lanes.
         scores = tl.where(inside, scores, -float("inf"))
         new_top = tl.maximum(top, tl.max(scores, 1))
-        weights, rescale = tl.exp(scores - new_top[:, None]), tl.exp(top - new_top)
-        top, total = new_top, total * rescale + tl.sum(weights, 1)
-        weighted = tl.dot(weights.to(tl.float16), values, weighted * rescale[:, None])
+        weights, rescale = tl.exp(scores - new_top[:, None]), tl.exp(top - new_top)[:, None]
+        top, totals = new_top, totals * rescale + weights
+        weighted = tl.dot(weights.to(tl.float16), values, weighted * rescale)
 
-    place = place * splits + piece
+    place, total = place * splits + piece, tl.sum(totals, 1)
     if sums is None:
         weighted /= tl.maximum(total, 1.0)[:, None]  # the largest weight is 1, unless all are hidden
     else:

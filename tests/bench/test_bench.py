@@ -1,0 +1,110 @@
+import json
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import labbook
+from labbook import bench
+from labbook.bench.cpu import Cpu
+from labbook.bench.running import EXPERIMENTS
+from labbook.bench.timing import Trial, WrongResult, race
+from labbook.locations import DATA
+from labbook.measurements import select
+
+SMALL = {"kv": 70, "length": 50, "npp": 20, "ntg": 3, "npl": 3, "queries": 5, "depth": 40, "d": 64}
+
+
+@pytest.fixture(autouse=True)
+def small_pool(monkeypatch):
+    monkeypatch.setattr(Cpu, "pool_bytes", 2**23)
+
+
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "peers"])
+def test_an_experiment_yields_checked_and_labelled_measurements(name):
+    rows = bench.run(
+        name, {k: v for k, v in SMALL.items() if k in bench.defaults(name, "cpu")}, repetitions=2
+    )
+    assert len(rows) > 1
+    assert (rows.value > 0).all()
+    assert (rows.info_error < 1e-4).all()
+    assert set(rows.data) <= {"cache", "memory"}
+    assert rows.launch.nunique() == 1
+    assert rows.info_command[0].startswith(f"labbook bench {name} --device cpu")
+    assert labbook.compare(rows, rows).unpaired.empty  # the settings tell all rows apart
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_each_experiment_has_a_recorded_run(device, name):
+    rows = labbook.read(DATA / "recorded" / device / f"{name}.csv")
+    assert set(rows.experiment) == {name}
+    assert rows.info_command.str.contains(f"--device {device}").all()
+    assert rows.info_error.max() < 5e-3
+
+
+def test_batched_follows_the_formulas_of_batched_bench():
+    sizes = {"npp": 20, "ntg": 3, "npl": 4, "d": 32, "pps": "0,1", "kvu": "0,1", "tgs": 1, "skip_masked": 1}
+    rows = bench.run("batched", sizes, repetitions=1)
+    for shared, unified, prompt_tokens, n_kv in [
+        (0, 0, 80, 92),
+        (0, 1, 80, 92),
+        (1, 0, 20, 92),
+        (1, 1, 20, 32),
+    ]:
+        prompt, generation = select(rows, pp_shared=shared, kvu=unified).itertuples()
+        assert prompt.info_n_kv == n_kv
+        assert prompt.value * prompt.info_t_pp == pytest.approx(prompt_tokens, rel=1e-3)
+        assert generation.value * prompt.info_t_tg == pytest.approx(12, rel=1e-3)
+        assert prompt.info_s * prompt.info_t == pytest.approx(prompt_tokens + 12, rel=1e-3)
+
+
+@pytest.mark.parametrize("error", [1e-3, np.nan])
+def test_a_wrong_result_is_not_timed(error):
+    calls = []
+    with pytest.raises(WrongResult, match="not timed"):
+        race(Cpu(), [Trial({}, lambda: calls.append(1), tuple, lambda _: error)], repetitions=5)
+    assert calls == [1]
+
+
+def test_variants_take_turns():
+    order = []
+    race(Cpu(), [Trial({}, lambda n=n: order.append(n), tuple, None) for n in "ab"], repetitions=10)
+    assert sum(a != b for a, b in pairwise(order)) >= 10
+
+
+def test_fresh_numbers_are_the_same_at_another_place():
+    device = Cpu()
+    first, second = device.fresh(3, 1000), device.fresh(3, 1000)
+    assert (first == second).all()
+    assert not np.shares_memory(first, second)
+
+
+def test_the_limit_reads_everything():
+    assert Cpu().read(np.ones(64 * 5040, np.float16)).sum() == pytest.approx(64 * 5040, rel=0.02)
+
+
+@pytest.mark.parametrize("form", ["csv", "json"])
+def test_what_the_command_writes_can_be_read_and_compared(labbook_command, write, form):
+    done = labbook_command(
+        "bench", "split-k", "-p", "kv=70", "-p", "d=64", "--repetitions", 2, "--format", form
+    )
+    compared = labbook_command("compare", write("run", done.out), "--by", "splits", "--format", "json")
+    rows = json.loads(compared.out)["rows"]
+    assert [(row["side"], row["confirmed"]) for row in rows] == [("splits=11", False), ("splits=auto", False)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["splitk"], "is no experiment"),
+        (["softmax", "-p", "kv=4"], "is no option"),
+        (["softmax", "-p", "length=0"], "length must be whole numbers"),
+        (["rows", "-p", "d=64,128"], "d takes one number"),
+        (["batched", "-p", "tgs=maybe"], "tgs must be true or false"),
+    ],
+)
+def test_bad_options(labbook_command, arguments, message):
+    done = labbook_command("bench", *arguments)
+    assert done.status == 2
+    assert message in done.err
