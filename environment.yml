@@ -8,6 +8,8 @@ dependencies:
   - llama.cpp=*=cpu*
   - beautifulsoup4>=4.12
   - charset-normalizer>=3.3
+  - filelock>=3.12
+  - gguf>=0.16
   - ipykernel>=6.29
   - jupyterlab>=4.2
   - markdown-it-py>=3

@@ -1,7 +1,6 @@
 """The `labbook` command. Results go to standard output, progress and warnings to standard error."""
 
 import io
-import json
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -11,10 +10,10 @@ import pandas as pd
 import typer
 from typer import Argument, Option
 
-import labbook
-from labbook.errors import InputError
-from labbook.measurements import INFO, to_records
-from labbook.parameters import assignments
+from labbook.errors import InputError, RunError
+from labbook.measurements import to_records
+from labbook.parameters import as_list, assignments
+from labbook.presenting import Choices, Output, warn
 from labbook.readers import load
 from labbook.views import exports, terminal
 from labbook.views.printed import printed_tables
@@ -22,6 +21,7 @@ from labbook.views.printed import printed_tables
 app = typer.Typer(
     help="A workbook on llama.cpp's softmax and flash attention, and tools to compare benchmarks.",
     no_args_is_help=True,
+    rich_markup_mode=None,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
@@ -31,6 +31,21 @@ CompareFormat = StrEnum("CompareFormat", "table md csv json")
 Device = StrEnum("Device", "cpu gpu")
 Paths = Annotated[list[str], Argument(help="Files or folders; - is standard input.")]
 Out = Annotated[Path, Option(help="The folder for the pages.")]
+
+# What `compare` and `run` share.
+By = Annotated[
+    str | None, Option(metavar="SETTING", help="The sides are its values; or heading, table, commit.")
+]
+Threshold = Annotated[float, Option(metavar="PERCENT", help="Smaller changes count as the same.")]
+Baseline = Annotated[str | None, Option(metavar="SIDE", help="The side that the others are compared with.")]
+Names = Annotated[str, Option(metavar="A,B", help="Your own names for the sides, in the order found.")]
+Where = Annotated[
+    list[str] | None, Option(metavar="CONDITION", help="Keep rows: fa=1, depth>=4096, model=*Q4*.")
+]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a figure, as .png or .svg.")]
+PlotX = Annotated[str | None, Option(metavar="SETTING", help="The figure's x axis; by default depth or B.")]
+Html = Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained report.")]
+Gate = Annotated[bool, Option("--fail-on-regression", help="Exit 1 on a slower row, or a missing one.")]
 
 
 @app.command()
@@ -89,13 +104,16 @@ def bench(
     format: ReadFormat = ReadFormat.table,
 ) -> None:
     """Time our own softmax and attention."""
-    from labbook.bench import catalogue, run
+    from labbook.bench import catalogue
+    from labbook.bench import run as time_kernels
 
     if not experiments:
         print(catalogue(device.value))
         return
     options = assignments(parameter or [])
-    print_measurements(run(experiments, options, device=device.value, repetitions=repetitions), format)
+    print_measurements(
+        time_kernels(experiments, options, device=device.value, repetitions=repetitions), format
+    )
 
 
 def print_measurements(measurements: pd.DataFrame, format: ReadFormat) -> None:
@@ -106,39 +124,67 @@ def print_measurements(measurements: pd.DataFrame, format: ReadFormat) -> None:
         case ReadFormat.csv:
             print(exports.csv(measurements))
         case ReadFormat.json:
-            print(json.dumps(to_records(measurements), indent=2))
+            print(exports.json_list(to_records(measurements)))
 
 
 @app.command()
 def compare(
     paths: Paths,
     format: CompareFormat = CompareFormat.table,
-    by: Annotated[str | None, Option(metavar="SETTING", help="Compare its values.")] = None,
-    threshold: Annotated[float, Option(metavar="PERCENT", help="Smaller changes count as the same.")] = 2.0,
+    by: By = None,
+    threshold: Threshold = 2.0,
+    baseline: Baseline = None,
+    names: Names = "",
+    where: Where = None,
+    as_launches: Annotated[
+        bool, Option("--as-launches", help="Equal rows are launches of one set-up.")
+    ] = False,
+    plot: Plot = None,
+    plot_x: PlotX = None,
+    html: Html = None,
+    fail_on_regression: Gate = False,
 ) -> None:
     """Compare each path with the first, or the sides inside a single path."""
-    comparison = labbook.compare(*paths, by=by, threshold=threshold)
-    warn(comparison.warnings)
-    match format:
-        case CompareFormat.table:
-            print(terminal.render(comparison.tables()))
-        case CompareFormat.md:
-            print(
-                exports.markdown(comparison.tables()),
-                *map(exports.escape, comparison.warnings),
-                sep="\n\n",
-            )
-        case CompareFormat.csv:
-            print(exports.csv(comparison.rows.filter(regex=f"^(?!{INFO})")))
-            if not comparison.unpaired.empty:
-                warn([terminal.render(comparison.tables()[-1:])])
-        case CompareFormat.json:
-            print(json.dumps(comparison.to_dict(), indent=2))
+    choices = Choices(by, threshold, baseline, as_list(names), where or [], as_launches)
+    raise typer.Exit(Output(format, plot, plot_x, html, fail_on_regression).present(paths, choices))
 
 
-def warn(messages: list[str]) -> None:
-    for message in messages:
-        print(message, file=sys.stderr)
+@app.command()
+def run(
+    before: Annotated[str, Option(metavar="COMMAND", help="The baseline's benchmark, in quotes.")],
+    after: Annotated[str, Option(metavar="COMMAND", help="The same with your change.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Keeps every launch. The same command resumes.")],
+    launches: Annotated[int, Option(min=1, max=100_000, help="For each side.")] = 10,
+    timeout: Annotated[float, Option(min=0, metavar="SECONDS", help="For one launch; 0 is none.")] = 0,
+    format: CompareFormat = CompareFormat.table,
+    by: By = None,
+    threshold: Threshold = 2.0,
+    baseline: Baseline = None,
+    names: Names = "",
+    where: Where = None,
+    plot: Plot = None,
+    plot_x: PlotX = None,
+    html: Html = None,
+    fail_on_regression: Gate = False,
+) -> None:
+    """Launch two benchmark commands in turn, and compare them."""
+    from labbook.llamacpp.experiment import run_in_turn
+
+    choices = Choices(by, threshold, baseline, as_list(names), where or [])
+    output = Output(format, plot, plot_x, html, fail_on_regression, says_sensitivity=True)
+    sides = run_in_turn(before, after, out, launches, timeout or None, check=choices.compare)
+    raise typer.Exit(output.present(sides, choices))
+
+
+@app.command()
+def tiny_model(
+    path: Annotated[Path, Argument(help="The GGUF file to write.")] = Path("tiny.gguf"),
+    layers: Annotated[int, Option(min=1, max=256)] = 4,
+) -> None:
+    """Write a tiny model with random weights, to try llama.cpp's benchmarks without a download."""
+    from labbook.llamacpp.model import write_tiny_model
+
+    print(write_tiny_model(path, layers))
 
 
 def main() -> None:
@@ -149,3 +195,6 @@ def main() -> None:
     except (InputError, OSError) as error:
         warn([f"labbook: {error}"])
         sys.exit(2)
+    except RunError as error:
+        warn([f"labbook: {error}"])
+        sys.exit(1)

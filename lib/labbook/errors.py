@@ -1,4 +1,4 @@
-"""The error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows this in place of a traceback."""
         return [str(self)]
+
+
+class RunError(RuntimeError):
+    """A launch or a notebook failed, or a kernel gave a wrong result. The message says how."""

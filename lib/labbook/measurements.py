@@ -4,7 +4,7 @@ A column's name says what it is. `COLUMNS` are always there, names that start wi
 row's other figures, and every other column is a setting: it says what was measured.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -16,9 +16,20 @@ COLUMNS = [
     *("stddev", "repetitions", "side", "launch"),
 ]
 RESULTS = ["before", "after", "speedup", "low", "high", "verdict", "confirmed"]
-RESERVED = {*COLUMNS, *RESULTS, "reason"}
+RESERVED = {*COLUMNS, *RESULTS, "reason", "pair"}
 INFO = "info_"
+SHARED = "shared settings"  # in a record: one dict of fields that many records have in common
+COMMIT = "info_build_commit"
 PHASES = ["prompt", "generation", "both", "op"]
+# llama-bench prints no column for a default. Some defaults changed between versions.
+DEFAULTS: dict[str, tuple[Any, ...]] = {
+    **{"fa": (0, -1), "n_batch": (2048,), "n_ubatch": (512,), "type_k": ("f16",), "type_v": ("f16",)},
+    **{"sm": ("layer",), "ot": ("none",), "cpu_mask": ("0x0",), "poll": (50,), "defrag_thold": (-1,)},
+    **dict.fromkeys(["mmap", "rpk"], (1,)),
+    **dict.fromkeys(["dev", "lm", "lazy_mode"], ("auto",)),
+    **dict.fromkeys(["nkvo", "embd", "main_gpu", "ts", "dio", "cpu_strict", "nopo", "n_cpu_moe"], (0,)),
+    **dict.fromkeys(["noh", "fitt", "fitc"], (0,)),
+}
 
 
 def is_setting(name: str) -> bool:
@@ -38,13 +49,38 @@ def settings_of(record: Record) -> Record:
 def to_frame(records: Iterable[Record]) -> pd.DataFrame:
     """Measurements from records: the fixed columns, then the settings, then the other figures."""
     frame = pd.DataFrame(list(records))
+    if SHARED in frame:
+        frame = _with_shared(frame)
     others = sorted(frame.columns.difference(COLUMNS, sort=False), key=lambda n: not is_setting(n))
     return tidy(frame.reindex(columns=COLUMNS + others).astype({"value": float, "stddev": float}))
 
 
+def _with_shared(frame: pd.DataFrame) -> pd.DataFrame:
+    """Turn each distinct dict into columns once, which is far quicker than once for each row."""
+    shared = frame.pop(SHARED).dropna()
+    distinct = {id(fields): fields for fields in shared}
+    columns = pd.DataFrame(list(distinct.values()), list(distinct)).loc[shared.map(id)].set_axis(shared.index)
+    both = columns.columns.intersection(frame.columns)
+    merged = {name: frame[name].astype(object).fillna(columns[name]).infer_objects() for name in both}
+    return pd.concat([columns.drop(columns=both), frame.assign(**merged)], axis="columns").sort_index()
+
+
 def to_records(frame: pd.DataFrame) -> list[Record]:
     """Rows as plain Python values, with None for a gap and whole numbers as integers."""
-    return [{name: _plain(cell) for name, cell in row.items()} for row in frame.to_dict("records")]
+    names, columns = list(frame), [plain_column(frame[name]) for name in frame]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def plain_column(cells: pd.Series, convert: Callable[[Any], Any] = lambda value: value) -> list[Any]:
+    """The same for one column. Each distinct value is looked at, and converted, once."""
+    codes, distinct = pd.factorize(cells)
+    plain = [*(convert(_plain(value)) for value in distinct.tolist()), None]  # a gap has the code -1
+    return [plain[code] for code in codes.tolist()]
+
+
+def column(frame: pd.DataFrame, name: str) -> pd.Series:
+    """A column, which is all gaps if the frame lacks it."""
+    return frame[name] if name in frame else pd.Series(float("nan"), frame.index)
 
 
 def select(frame: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
@@ -58,11 +94,17 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     if frame.empty:
         return frame
     kept = [name for name in frame if name in RESERVED or frame[name].notna().any()]
-    whole = [n for n in kept if is_setting(n) and all(type(_plain(v)) is int for v in frame[n])]
+    whole = [n for n in kept if is_setting(n) and _is_whole(frame[n])]
     return frame[kept].astype(dict.fromkeys(whole, "int64")).reset_index(drop=True)
 
 
+def _is_whole(column: pd.Series) -> bool:
+    if column.dtype.kind == "f":
+        return bool(((column % 1 == 0) & (column.abs() < 2**53)).all())
+    return column.dtype == object and all(type(_plain(cell)) is int for cell in column)
+
+
 def _plain(cell: Any) -> Any:
-    if pd.isna(cell):
+    if pd.isna(cell) or cell in (float("inf"), float("-inf")):  # JSON has no infinity
         return None
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell

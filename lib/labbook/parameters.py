@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,16 @@ def as_counts(name: str, given: Any) -> list[int]:
     if not words or not all(word.isdecimal() and int(word) > 0 for word in words):
         raise InputError(f"{name} must be whole numbers of 1 or more, such as 2,4,8, not {given!r}.")
     return list(dict.fromkeys(map(int, words)))
+
+
+def as_conditions(given: Any) -> list[str]:
+    """Like `as_list`, but a comma may belong to a condition, as in `fa=0,1`."""
+    if not isinstance(given, str):
+        return as_list(given)
+    quoted = re.findall(r"""["']([^"']+)["']""", given) if given.lstrip().startswith("[") else []
+    return quoted or [
+        part.strip() for part in re.split(r",(?=[^,]*[=<>])", given.strip(" []")) if part.strip()
+    ]
 
 
 def like(default: Any, name: str, given: Any) -> Any:

@@ -8,7 +8,8 @@ import labbook
 from labbook import bench
 from labbook.bench.cpu import Cpu
 from labbook.bench.running import EXPERIMENTS
-from labbook.bench.timing import Trial, WrongResult, race
+from labbook.bench.timing import Trial, race
+from labbook.errors import RunError
 from labbook.locations import DATA
 from labbook.measurements import select
 
@@ -62,7 +63,7 @@ def test_batched_follows_the_formulas_of_batched_bench():
 @pytest.mark.parametrize("error", [1e-3, np.nan])
 def test_a_wrong_result_is_not_timed(error):
     calls = []
-    with pytest.raises(WrongResult, match="not timed"):
+    with pytest.raises(RunError, match="not timed"):
         race(Cpu(), [Trial({}, lambda: calls.append(1), tuple, lambda _: error)], repetitions=5)
     assert calls == [1]
 

@@ -7,11 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from labbook.bench.device import Device, Draw
+from labbook.errors import RunError
 from labbook.measurements import Record
-
-
-class WrongResult(RuntimeError):
-    """A kernel disagrees with the reference, so its speed means nothing."""
 
 
 @dataclass(frozen=True)
@@ -47,5 +44,5 @@ def _checked(device: Device, trial: Trial) -> float | None:
     result = trial.call(*trial.draw())
     error = trial.error(result) if trial.error else None
     if error is not None and not error <= device.tolerance:  # so that nan fails too
-        raise WrongResult(f"{trial.settings} is off by {error:.1e} of the largest output; it was not timed.")
+        raise RunError(f"{trial.settings} is off by {error:.1e} of the largest output; it was not timed.")
     return error

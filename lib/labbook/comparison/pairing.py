@@ -1,112 +1,162 @@
 """Match the rows of two sides by tool, phase and settings, never by position."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
-from labbook.measurements import Record, settings_of
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from labbook.measurements import COMMIT, DEFAULTS, column, is_setting
+from labbook.views.table import text
 
 # Rows that differ in these did different work. So do operations that differ in any parameter.
-WORKLOAD = {"pp", "tg", "depth", "B"}
-ENVIRONMENT = {"device", "backend", "cpu", "threads"}
+WORKLOAD = {"phase", "unit", "pp", "tg", "depth", "B"}
+ENVIRONMENT = {"device", "backend", "cpu", "threads", "heading", "name", "label", "path"}
+SEVERAL_TIMES = "one side has it several times"
+
+Codes = NDArray[np.intp]  # a number for each distinct value, and -1 for a gap
 
 
 @dataclass(frozen=True)
-class Pair:
-    """The launches of both sides that measured the same thing."""
-
-    settings: Record
-    before: list[Record]
-    after: list[Record]
-
-
-@dataclass
 class Pairing:
-    pairs: list[Pair] = field(default_factory=list)
-    unpaired: list[Record] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    """`before` and `after` have a row for each launch, with the number of its `pair`."""
+
+    before: pd.DataFrame
+    after: pd.DataFrame
+    unpaired: pd.DataFrame
+    warnings: list[str]
 
 
-def pair(before: list[Record], after: list[Record]) -> Pairing:
+def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
     """Pair the rows of each tool and set-up. Every row ends up in a pair or among the unpaired."""
-    pairing = Pairing()
-    befores, afters = (_group(side, _family) for side in (before, after))
-    for family in befores | afters:
-        _pair_family(befores[family], afters[family], pairing)
-    return pairing
-
-
-def _family(row: Record) -> Hashable:
-    return row["tool"], row.get("setup"), row.get("op")
-
-
-def _pair_family(before: list[Record], after: list[Record], pairing: Pairing) -> None:
-    ignored = _differences_throughout(before, after) if before and after else {}
-    befores, afters = (_group(side, lambda row: _key(row, ignored)) for side in (before, after))
-    paired_so_far = len(pairing.pairs)
-    for key in befores | afters:
-        old, new = befores[key], afters[key]
-        if not old or not new:
-            reason = "not on the other side"
-        elif not _are_launches(old) or not _are_launches(new):
-            reason = "one side has it several times"
-        else:
-            settings = {n: value for n, value in settings_of(old[0]).items() if n not in ignored}
-            pairing.pairs.append(Pair(settings, old, new))
-            continue
-        pairing.unpaired += [row | {"reason": reason} for row in old + new]
-    if len(pairing.pairs) > paired_so_far:
-        pairing.warnings += _explain(ignored, before[0]["side"], after[0]["side"])
-
-
-def _key(row: Record, ignored: Iterable[str]) -> Hashable:
-    settings = frozenset(item for item in settings_of(row).items() if item[0] not in ignored)
-    return row["phase"], row["unit"], settings
-
-
-def _are_launches(rows: list[Record]) -> bool:
-    """Equal rows may be different machines or model files, unless they are marked as launches."""
-    launches = {row["launch"] for row in rows} - {None}
-    return len(rows) == 1 or len(launches) == len(rows)
-
-
-Differences = dict[str, tuple[set[object], set[object]]]
-
-
-def _differences_throughout(before: list[Record], after: list[Record]) -> Differences:
-    """The settings to pair without: those that one side omits, or that are the change itself."""
-    differences: Differences = {}
-    for name in dict.fromkeys(name for row in before + after for name in settings_of(row)):
-        old, new = ({row.get(name) for row in side} for side in (before, after))
-        is_work = name in WORKLOAD or (before[0]["phase"] == "op" and name not in ENVIRONMENT)
-        is_omitted = {None} in (old, new) and all(
-            _kinds(side, [*differences, name]) == _kinds(side, []) for side in (before, after)
+    rows = rows[rows["side"].isin([baseline, side])]
+    is_after = (rows["side"] == side).to_numpy()
+    coded = {n: pd.factorize(rows[n]) for n in rows if is_setting(n) or n in WORKLOAD}
+    keys, findings = np.empty(len(rows), np.intp), []
+    ignored: dict[str, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(len(rows), bool))
+    families = _combined(pd.factorize(column(rows, name))[0] for name in ("tool", "setup", "op"))
+    for places in pd.Series(families).groupby(families).indices.values():
+        family = Family(
+            rows.iloc[places[0]], {n: (c[places], v) for n, (c, v) in coded.items()}, is_after[places]
         )
-        is_the_change = len(old) == len(new) == 1 and old != new and not is_work
-        if is_omitted or is_the_change:
-            differences[name] = old, new
-    return differences
+        keys[places] = family.keys() + len(rows) * families[places[0]]
+        findings += family.findings(baseline, side)
+        for name in family.ignored:
+            ignored[name][places] = True
+
+    kept = ~(
+        rows["launch"].notna() & rows[["side", "launch", "value"]].assign(key=keys).duplicated()
+    ).to_numpy()
+    settled = rows.assign(**{name: rows[name].mask(places) for name, places in ignored.items()})
+    rows, settled, keys, is_after = rows[kept], settled[kept], keys[kept], is_after[kept]
+    for name, values in _tie_breakers(rows):
+        is_tied = _is_ambiguous(rows, keys, is_after) & values.notna().to_numpy()
+        if is_tied.any():
+            keys = _combined([_combined([keys]), pd.factorize(values.where(is_tied))[0]])
+            settled = settled.assign(**{name: values.where(is_tied, column(settled, name))})
+
+    is_alone = ~(np.isin(keys, keys[is_after]) & np.isin(keys, keys[~is_after]))
+    is_paired = ~is_alone & ~_is_ambiguous(rows, keys, is_after)
+    reasons = np.where(is_alone, np.where(is_after, f"not in {baseline}", f"not in {side}"), SEVERAL_TIMES)
+    paired, is_after = settled[is_paired].assign(pair=_combined([keys[is_paired]])), is_after[is_paired]
+    unpaired = rows[~is_paired].assign(reason=reasons[~is_paired])
+    return Pairing(paired[~is_after], paired[is_after], unpaired, findings * (len(paired) > 0))
 
 
-def _kinds(rows: list[Record], ignored: list[str]) -> int:
-    return len({_key(row, ignored) for row in rows})
+class Family:
+    """The rows of one tool, set-up and operation, and the settings that they can pair without."""
+
+    def __init__(
+        self, first: pd.Series, coded: dict[str, tuple[Codes, Any]], is_after: NDArray[np.bool_]
+    ) -> None:
+        self.is_after = is_after
+        self.codes = {name: codes for name, (codes, _) in coded.items() if codes.min() < codes.max()}
+        self.values = {name: coded[name][1] for name in self.codes}
+        self.ignored: dict[str, tuple[list[str], list[str]]] = {}  # with the values on each side
+        self.defaulted: list[str] = []
+        if is_after.all() or not is_after.any():
+            return
+        for name in list(self.codes):
+            if first["tool"] == "llama-bench" and name in DEFAULTS:
+                self._fill_default(name)
+        for name in list(self.codes):
+            old, new = self._on_each_side(name)
+            is_work = name in WORKLOAD or (first["phase"] == "op" and name not in ENVIRONMENT)
+            is_omitted = {-1} in (old, new)
+            if old.isdisjoint(new) and (is_omitted or not is_work) and self._can_do_without(name):
+                self.ignored[name] = self._named(name, old), self._named(name, new)
+                del self.codes[name]
+
+    def keys(self, without: str = "") -> Codes:
+        return _combined(
+            [np.zeros(len(self.is_after), np.intp), *(c for n, c in self.codes.items() if n != without)]
+        )
+
+    def findings(self, baseline: str, side: str) -> list[str]:
+        changes, omitted = [], defaultdict(list)
+        for name, (old, new) in self.ignored.items():
+            if old and new:
+                changes.append(f"{name} ({', '.join(old)} → {', '.join(new)})")
+            else:
+                omitted[baseline if old else side].append(f"{name} ({', '.join(old + new)})")
+        found = [f"{baseline} and {side} differ throughout in {', '.join(changes)}"] * bool(changes)
+        found += [f"Only {name} states {', '.join(names)}" for name, names in omitted.items()]
+        return [f"{finding}; rows are paired on the other settings." for finding in found] + [
+            f"One side has no column for {default}, so it is taken to have that default."
+            for default in self.defaulted
+        ]
+
+    def _on_each_side(self, name: str) -> tuple[set[int], set[int]]:
+        return set(pd.unique(self.codes[name][~self.is_after])), set(
+            pd.unique(self.codes[name][self.is_after])
+        )
+
+    def _named(self, name: str, codes: set[int]) -> list[str]:
+        return [text(self.values[name][code]) for code in sorted(codes - {-1})[:4]] + ["…"] * (len(codes) > 4)
+
+    def _fill_default(self, name: str) -> None:
+        old, new = self._on_each_side(name)
+        present = {self.values[name][code]: code for code in (old | new) - {-1}}
+        default = next((value for value in DEFAULTS[name] if value in present), None)
+        if {-1} in (old, new) and default is not None:
+            self.codes[name] = np.where(self.codes[name] < 0, present[default], self.codes[name])
+            self.defaulted += [f"{name}={default}"] * (len(present) > 1)
+
+    def _can_do_without(self, name: str) -> bool:
+        """Whether rows that differ on one side would still differ."""
+        if all(len(values) == 1 for values in self._on_each_side(name)):
+            return True
+        return bool(
+            _combined([self.keys(), self.is_after]).max() == _combined([self.keys(name), self.is_after]).max()
+        )
 
 
-def _explain(differences: Differences, before: str, after: str) -> list[str]:
-    changes, omitted = [], defaultdict(list)
-    for name, (old, new) in differences.items():
-        if {None} in (old, new):
-            values = ", ".join(sorted(str(value) for value in (old | new) - {None}))
-            omitted[after if old == {None} else before].append(f"{name} ({values})")
-        else:
-            changes.append(f"{name} ({next(iter(old))} → {next(iter(new))})")
-    findings = [f"{before} and {after} differ throughout in {', '.join(changes)}"] * bool(changes)
-    findings += [f"Only {side} states {', '.join(names)}" for side, names in omitted.items()]
-    return [f"{finding}; rows are paired on the other settings." for finding in findings]
+def _combined(columns: Iterable[NDArray[Any]]) -> Codes:
+    """Number the distinct combinations, in the order in which they come."""
+    combined: Any = 0
+    for codes in columns:
+        combined = pd.factorize(combined * (len(codes) + 2) + codes + 1)[0]
+    return np.asarray(combined)
 
 
-def _group(rows: list[Record], key: Callable[[Record], Hashable]) -> dict[Hashable, list[Record]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups
+def _is_ambiguous(rows: pd.DataFrame, keys: Codes, is_after: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Equal rows may be different machines or model files, unless they are launches of one build."""
+    groups = _combined([_combined([keys]), is_after])
+    launches, commits = pd.factorize(rows["launch"])[0], pd.factorize(column(rows, COMMIT))[0]
+    is_doubtful = (launches < 0) | pd.Series(_combined([groups, launches])).duplicated().to_numpy()
+    is_doubtful |= (commits >= 0) & (
+        commits != pd.Series(commits).groupby(groups).transform("max").to_numpy()
+    )
+    return np.isin(keys, keys[is_doubtful & (np.bincount(groups)[groups] > 1)])
+
+
+def _tie_breakers(rows: pd.DataFrame) -> Iterable[tuple[str, pd.Series]]:
+    """What can still tell equal rows apart: the prompt's length, or the line that holds both sides."""
+    if "info_prompt_tokens" in rows:
+        yield "pp", rows["info_prompt_tokens"]
+    if "info_table" in rows:
+        is_merged = rows.groupby(["source", "line"], dropna=False)["side"].transform("nunique") > 1
+        yield "row", rows["line"].where(is_merged)

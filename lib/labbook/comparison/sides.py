@@ -1,110 +1,160 @@
-"""Sort what the user gave into named sides, the baseline first."""
+"""Sort the rows into named sides, the baseline first. Where the sides are not evident, never guess."""
 
-import os
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
+from labbook.comparison.choices import advice, choices_in
+from labbook.comparison.inputs import INPUT
 from labbook.errors import InputError
-from labbook.measurements import COLUMNS, Record, settings_of, to_records
-from labbook.readers import Source, load
+from labbook.measurements import COMMIT, column
 from labbook.readers.settings import column_name
-from labbook.readers.sides import baseline_first, role
-
-Input: TypeAlias = Source | pd.DataFrame
-Sides = dict[str, list[Record]]
+from labbook.readers.sides import in_file_name, role
+from labbook.views.table import text
 
 
-def find_sides(inputs: Sequence[Input], by: str | None) -> tuple[Sides, list[str]]:
-    """Each side's rows, and what the user should know about how they were read and sorted."""
-    if not inputs:
-        raise InputError("Name the results to compare: two paths, or one that holds both sides.")
-    frames = [_measurements(given) for given in inputs]
-    warnings = [warning for frame in frames for warning in frame.attrs.get("warnings", [])]
-    groups = [to_records(frame) for frame in frames]
+@dataclass
+class Sides:
+    """`rows` has each row's `side`; `order` starts with the baseline."""
+
+    rows: pd.DataFrame
+    order: list[str]
+    assumed_because: str | None = None  # where nothing says which side is the baseline
+    warnings: list[str] = field(default_factory=list)
+
+    def choose(self, baseline: str | None, names: list[str]) -> None:
+        """Apply the user's names, in the order found, and the user's baseline, by either name."""
+        if names and (len(names) != len(self.order) or len(set(names)) < len(names)):
+            raise InputError(f"--names needs {len(self.order)} different names, for {', '.join(self.order)}.")
+        renamed = dict(zip(self.order, names or self.order, strict=True))
+        self.rows, self.order = self.rows.assign(side=self.rows["side"].map(renamed)), list(renamed.values())
+        if baseline is None:
+            if self.assumed_because:
+                self.warnings.append(
+                    f"Assumed that {self.order[0]} is the baseline, because {self.assumed_because}. "
+                    "--baseline names another."
+                )
+            return
+        fitting = [new for new in self.order if new == baseline] or [
+            new
+            for old, new in renamed.items()
+            if baseline.lower() in (old.lower(), old.partition("=")[2].lower(), Path(old).stem.lower())
+            or Path(baseline).stem == old
+        ]
+        if len(fitting) != 1:
+            raise InputError(f"--baseline must be one of {', '.join(self.order)}, not {baseline!r}.")
+        self.order.sort(key=lambda side: side != fitting[0])
+
+
+def find_sides(rows: pd.DataFrame, inputs: list[str], by: str | None) -> Sides:
     if by is not None:
-        sides = _by_setting([row for rows in groups for row in rows], by, warnings)
-    elif len(inputs) == 1:
-        sides = _by_label(groups[0], warnings)
-    else:
-        sides = _by_input(inputs, groups)
-    return {name: [row | {"side": name} for row in rows] for name, rows in sides.items()}, warnings
+        return _by_setting(rows, inputs, by)
+    if len(inputs) > 1:
+        return _by_input(rows, inputs)
+    for find in (_by_label, _by_file_name, _by_commit):
+        if sides := find(rows):
+            return _without_unnamed(sides, "name no side")
+    raise InputError(advice(rows))
 
 
-def labels_in(rows: list[Record]) -> list[str]:
+def labels_in(rows: pd.DataFrame) -> list[str]:
     """The sides that the rows themselves name, the baseline first."""
-    return baseline_first(list(dict.fromkeys(row["side"] for row in rows if row["side"])))
+    return sorted(map(str, rows["side"].dropna().unique()), key=role)
 
 
-def short_names(paths: Sequence[Source]) -> list[str]:
-    """The shortest part of each path that tells it from the others."""
-    places = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (keeps links' names)
-    for names in (
-        [place.name if place.is_dir() else place.stem for place in places],
-        [place.parent.name for place in places],
-        [place.name for place in places],
-        [os.fspath(path) for path in paths],
-    ):
-        if len(set(names)) == len(names):
-            return names
-    return [f"{place.stem} ({number})" for number, place in enumerate(places, 1)]
+def _by_input(rows: pd.DataFrame, inputs: list[str]) -> Sides:
+    for place, name in enumerate(inputs):
+        labels = labels_in(rows.loc[rows[INPUT] == place, ["side"]])
+        if len(labels) > 1:
+            raise InputError(
+                f"{name} holds sides of its own ({', '.join(labels)}). "
+                f"Compare it by itself, or keep one with --where side={labels[-1]}."
+            )
+    sides = Sides(rows.assign(side=rows[INPUT].map(dict(enumerate(inputs)))), list(inputs))
+    roles = [role(in_file_name(name).side or "") for name in inputs]
+    if roles[0] > 0 > min(roles):
+        sides.assumed_because = "its path comes first"
+    return sides
 
 
-def _measurements(given: Input) -> pd.DataFrame:
-    if not isinstance(given, pd.DataFrame):
-        return load(given)
-    if missing := [name for name in ("tool", "phase", "value", "unit") if name not in given]:
-        raise InputError(f"Measurements need the columns {', '.join(missing)}; see labbook.read.")
-    usable = given[given["value"].between(0, float("inf"), inclusive="neither")]
-    if usable.empty:
-        raise InputError("One side has no measurement.")
-    return usable.assign(**{name: None for name in COLUMNS if name not in given})
-
-
-def _by_input(inputs: Sequence[Input], groups: list[list[Record]]) -> Sides:
-    fallbacks = ["before", *["after"] * (len(inputs) - 1)]
-    paths = [
-        next(iter(labels_in(rows)), fallback) if isinstance(given, pd.DataFrame) else given
-        for given, rows, fallback in zip(inputs, groups, fallbacks, strict=True)
-    ]
-    for path, rows in zip(paths, groups, strict=True):
-        if len(labels := labels_in(rows)) > 1:
-            sides = " and ".join(labels)
-            raise InputError(f"{path} holds sides of its own ({sides}). Compare it by itself.")
-    has_frames = any(isinstance(given, pd.DataFrame) for given in inputs)
-    names = list(map(str, paths)) if has_frames and len(set(paths)) == len(paths) else None
-    return dict(zip(names or short_names(paths), groups, strict=True))
-
-
-def _by_label(rows: list[Record], warnings: list[str]) -> Sides:
+def _by_label(rows: pd.DataFrame) -> Sides | None:
     labels = labels_in(rows)
     if len(labels) < 2:
-        raise InputError(
-            "Found one side only. Give the baseline and the change as two paths, "
-            "or compare the values of a setting with --by."
+        return None
+    # Parts of one text may each have their own two words, such as before/after and master/PR.
+    is_merged = rows.groupby(["source", "line"], dropna=False)["side"].transform("nunique") > 1
+    places = [column(rows, "heading"), column(rows, "info_table").where(is_merged)]
+    parts = [(part.index, labels_in(part)) for _, part in rows[["side"]].groupby(places, dropna=False)]
+    if all(len(own) == 2 for _, own in parts) and len({own[0] for _, own in parts}) > 1:
+        named = pd.concat(
+            rows["side"][index].map({own[0]: "before", own[1]: "after"}) for index, own in parts
         )
-    if role(labels[0]) == role(labels[1]):
-        warnings.append(f"Took {labels[0]} for the baseline, because it comes first.")
-    if unlabelled := sum(not row["side"] for row in rows):
-        warnings.append(f"{unlabelled} measurements name no side, and are left out.")
-    return {label: [row for row in rows if row["side"] == label] for label in labels}
+        is_assumed = any(role(own[0]) == role(own[1]) for _, own in parts)
+        return Sides(rows.assign(side=named), ["before", "after"], "it comes first" if is_assumed else None)
+    return Sides(rows, labels, "it comes first" if role(labels[0]) == role(labels[1]) else None)
 
 
-def _by_setting(rows: list[Record], by: str, warnings: list[str]) -> Sides:
-    names = dict.fromkeys(name for row in rows for name in settings_of(row))
-    values = {name: dict.fromkeys(r[name] for r in rows if r.get(name) is not None) for name in names}
-    varying = [name for name in names if len(values[name]) > 1]
-    name = by if by in names else column_name(by)
-    if name not in varying:
-        choice = ", ".join(varying) or "none here"
-        raise InputError(f"--by needs a setting with several values ({choice}), not {by!r}.")
-    if unstated := sum(row.get(name) is None for row in rows):
-        warnings.append(f"{unstated} measurements do not state {name}, and are left out.")
-    # A label that told sides apart now tells rows apart.
-    rows = [row | {"label": row["side"]} for row in rows]
-    return {
-        f"{name}={value}": [row | {name: None} for row in rows if row.get(name) == value]
-        for value in values[name]
+def _by_file_name(rows: pd.DataFrame) -> Sides | None:
+    labels = {source: in_file_name(Path(source).stem) for source in rows["source"].dropna().unique()}
+    named = rows.assign(side=rows["source"].map({source: label.side for source, label in labels.items()}))
+    if "name" in rows:
+        rests = {source: label.rest or None for source, label in labels.items()}
+        named["name"] = rows["source"].map(rests).where(rows["name"].notna())
+    return _by_label(named)
+
+
+def _by_commit(rows: pd.DataFrame) -> Sides | None:
+    """Commits are sides only where they measured the same model in the same place."""
+    commits = column(rows, COMMIT)
+    places = [column(rows, name) for name in ("tool", "heading", "device", "cpu", "backend", "model")]
+    if commits.groupby(places, dropna=False).nunique().max() < 2:
+        return None
+    builds = (
+        pd.to_numeric(column(rows, "info_build_number"), errors="coerce").groupby(commits, sort=False).min()
+    )
+    is_dated = builds.is_unique and (builds > 0).all()
+    order = (builds.sort_values() if is_dated else builds).index
+    reason = "its build number is the lowest" if is_dated else "it comes first"
+    return Sides(
+        rows.assign(side=commits.map(str, na_action="ignore")).drop(columns="name", errors="ignore"),
+        list(map(str, order)),
+        reason,
+    )
+
+
+def _by_setting(rows: pd.DataFrame, inputs: list[str], by: str) -> Sides:
+    choices = choices_in(rows)
+    name = next(
+        (n for n in (by, column_name(by), column_name(by).removeprefix("build_")) if n in choices), None
+    )
+    if name is None:
+        raise InputError(
+            f"--by needs a setting with several values ({', '.join(choices) or 'none here'}), not {by!r}."
+        )
+    values = choices[name]
+    rows = rows.drop(columns=[name, *["heading"] * (name == "table")], errors="ignore")
+    if name not in ("heading", "table"):  # what told sides apart now tells rows apart
+        rows = rows.assign(label=rows["side"])
+    if len(inputs) > 1 and name != "table":
+        rows = rows.assign(path=rows[INPUT].map(dict(enumerate(inputs))))
+    found = list(values.dropna().unique())
+    is_numeric = not any(isinstance(value, str) for value in found)
+    found = sorted(found) if is_numeric else sorted(found, key=lambda value: role(text(value)))
+    names = {
+        value: text(value) if name in ("heading", "commit", "table") else f"{name}={text(value)}"
+        for value in found
     }
+    return _without_unnamed(
+        Sides(rows.assign(side=values.map(names)), list(names.values())), f"do not state {name}"
+    )
+
+
+def _without_unnamed(sides: Sides, what: str) -> Sides:
+    if unnamed := sides.rows["side"].isna().sum():
+        first = sides.rows[sides.rows["side"].isna()].iloc[0]
+        sides.warnings.append(
+            f"{unnamed} measurements {what}, and are left out; the first is at line {text(first['line'])}."
+        )
+    sides.rows = sides.rows[sides.rows["side"].notna()]
+    return sides

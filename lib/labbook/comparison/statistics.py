@@ -1,71 +1,70 @@
-"""Speedups, their intervals and their verdicts: numbers in, numbers out."""
+"""Speedups, their intervals and their verdicts: numbers in, numbers out, one for each row."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, geometric_mean, variance
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 ENOUGH_LAUNCHES = 3
 FALSE_ALARM_RATE = 0.05  # for a whole comparison, shared among its rows
 
-Interval = tuple[float, float]
+Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One side of one row: each launch's mean, and its deviation where that is known."""
+    """One side of each row, summed up over its launches."""
 
-    means: Sequence[float]
-    deviations: Sequence[float | None]
+    launches: Numbers
+    centre: Numbers  # the geometric mean
+    between: Numbers  # the variance of the launches' logarithms
+    within: Numbers  # the mean of (deviation / mean)², over the launches that state a deviation
 
-    @property
-    def centre(self) -> float:
-        return self.means[0] if len(self.means) == 1 else geometric_mean(self.means)
-
-    @property
-    def relative_deviation(self) -> float | None:
-        """Deviation over mean, within and between launches together; None where nothing shows it."""
-        within = [(d / mean) ** 2 for mean, d in zip(self.means, self.deviations, strict=True) if d]
-        between = variance(map(math.log, self.means)) if len(self.means) > 1 else 0
-        return math.sqrt(fmean(within or [0]) + between) or None
-
-
-def has_enough_launches(before: Sample, after: Sample) -> bool:
-    return min(len(before.means), len(after.means)) >= ENOUGH_LAUNCHES
+    @classmethod
+    def of(cls, means: ArrayLike, deviations: ArrayLike, rows: ArrayLike) -> Self:
+        """From each launch's mean, its deviation or nan, and the number of its row."""
+        row, mean = np.asarray(rows, np.intp), np.asarray(means, float)
+        launches, logs = np.bincount(row).astype(float), np.log(mean)
+        centre = np.bincount(row, logs) / launches
+        between = np.bincount(row, (logs - centre[row]) ** 2) / np.maximum(launches - 1, 1)
+        relative = np.nan_to_num(np.asarray(deviations, float) / mean).clip(0, 1e6)
+        within = np.bincount(row, relative**2) / np.maximum(np.bincount(row, relative > 0), 1)
+        exact = np.where(launches == 1, np.bincount(row, mean), np.exp(centre))
+        return cls(launches, exact, np.where(between < 1e-24, 0, between), within)
 
 
-def interval(speedup: float, before: Sample, after: Sample, rows: int) -> Interval | None:
-    """Welch's interval over launches; with too few, a rough range; None without any spread."""
-    if has_enough_launches(before, after):
-        margin = welch_margin(before.means, after.means, FALSE_ALARM_RATE / rows)
-    elif before.relative_deviation and after.relative_deviation:
-        margin = 2 * math.hypot(before.relative_deviation, after.relative_deviation)
-    else:
-        return None
-    factor = math.exp(min(margin, 100))  # the cap keeps an absurd spread finite
+def has_enough_launches(before: Sample, after: Sample) -> NDArray[np.bool_]:
+    return np.asarray(np.minimum(before.launches, after.launches) >= ENOUGH_LAUNCHES)
+
+
+def interval(speedup: Numbers, before: Sample, after: Sample, rows: int) -> tuple[Numbers, Numbers]:
+    """Welch's interval over launches; with too few, a rough range; nan without any spread."""
+    spreads = [side.within + side.between for side in (before, after)]
+    margin = np.where((spreads[0] > 0) & (spreads[1] > 0), 2 * np.sqrt(spreads[0] + spreads[1]), np.nan)
+    if (enough := has_enough_launches(before, after)).any():
+        margin = np.where(enough, welch_margin(before, after, FALSE_ALARM_RATE / rows), margin)
+    factor = np.exp(np.minimum(margin, 100))  # the cap keeps an absurd spread finite
     return speedup / factor, speedup * factor
 
 
-def welch_margin(before: Sequence[float], after: Sequence[float], alpha: float) -> float:
+def welch_margin(before: Sample, after: Sample, alpha: float) -> Numbers:
     """Half the width of the interval for the difference between the mean logarithms."""
     from scipy.special import stdtrit  # slow to import, and single runs do without it
 
-    errors = [(variance(map(math.log, side)) / len(side), len(side)) for side in (before, after)]
-    total = sum(error for error, _ in errors)
-    if total == 0:
-        return 0.0
-    freedom = total**2 / sum(error**2 / (launches - 1) for error, launches in errors)
-    return float(stdtrit(freedom, 1 - alpha / 2)) * math.sqrt(total)
+    a, b = before.between / before.launches, after.between / after.launches
+    with np.errstate(all="ignore"):
+        freedom = (a + b) ** 2 / (a**2 / (before.launches - 1) + b**2 / (after.launches - 1))
+    return np.where(a + b > 0, stdtrit(freedom, 1 - alpha / 2) * np.sqrt(a + b), 0)
 
 
-def verdict(speedup: float, bounds: Interval | None, threshold: float) -> str:
+def verdict(speedup: ArrayLike, low: ArrayLike, high: ArrayLike, threshold: float) -> NDArray[np.str_]:
     """`same`, `faster`, `slower` or `unclear`, for a threshold in percent."""
-    low, high = bounds or (speedup, speedup)
-    limit = 1 + threshold / 100
-    if 1 / limit <= low and high <= limit:
-        return "same"
-    if low > 1 and speedup > limit:
-        return "faster"
-    if high < 1 and speedup < 1 / limit:
-        return "slower"
-    return "unclear"
+    speedup, limit = np.asarray(speedup), 1 + threshold / 100
+    low, high = np.fmin(low, speedup), np.fmax(high, speedup)  # without an interval, the speedup itself
+    cases = [
+        (1 / limit <= low) & (high <= limit),
+        (low > 1) & (speedup > limit),
+        (high < 1) & (speedup < 1 / limit),
+    ]
+    return np.select(cases, ["same", "faster", "slower"], "unclear")

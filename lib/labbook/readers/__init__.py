@@ -1,5 +1,5 @@
 """From the output of llama.cpp's tools to measurements."""
 
-from labbook.readers.files import Source, load, read
+from labbook.readers.files import Source, load, parse, read
 
-__all__ = ["Source", "load", "read"]
+__all__ = ["Source", "load", "parse", "read"]

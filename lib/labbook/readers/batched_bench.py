@@ -1,43 +1,35 @@
-"""llama-batched-bench: its table, and the line of settings above it."""
-
-import re
+"""What is particular to the rows of batched-bench, and of ik_llama.cpp's sweep-bench."""
 
 from labbook.measurements import Record
 from labbook.readers.cells import count, number
-from labbook.readers.settings import as_settings, column_name
+from labbook.readers.settings import as_settings
 
-RATES = {"prompt": "s_pp t/s", "generation": "s_tg t/s"}
 DETAILS = {
     "n_kv": "info_n_kv",
-    "t_pp s": "info_t_pp",
-    "t_tg s": "info_t_tg",
-    "t s": "info_t",
-    "s t/s": "info_s",
+    **dict.fromkeys(["t_pp s", "t_pp"], "info_t_pp"),
+    **dict.fromkeys(["t_tg s", "t_tg"], "info_t_tg"),
+    **dict.fromkeys(["t s", "t"], "info_t"),
+    **dict.fromkeys(["s t/s", "speed"], "info_s"),
 }
 
 
-def knows(names: set[str]) -> bool:
-    return "B" in names and not names.isdisjoint(RATES.values())
+def is_its_row(cells: Record) -> bool:
+    return "B" in cells or "n_kv" in cells
 
 
-def measure(row: Record, titles: dict[str, str]) -> list[Record]:
-    """A row's two measurements: prompt speed and generation speed."""
-    shared = as_settings({n: c for n, c in row.items() if n not in [*RATES.values(), *DETAILS]})
-    shared |= {name: count(row[name]) for name in ("pp", "tg", "B") if name in row}
-    shared |= {info: number(row[name]) for name, info in DETAILS.items() if row.get(name, "") != ""}
-    return [
-        {"tool": "batched-bench", "phase": phase, "value": number(row[name]), "unit": "t/s"} | shared
-        for phase, name in RATES.items()
-        if name in row
-    ]
-
-
-def settings_line(line: str) -> Record | None:
-    """The settings in `main: n_kv_max = 2048, n_batch = 2048, ...`."""
-    if "n_kv_max = " not in line:
-        return None
-    pairs = re.findall(r"(\w+) = (-?\w+)", line)
-    return as_settings({column_name(name): value for name, value in pairs})
+def describe(cells: Record) -> Record:
+    """A row's settings and other figures. sweep-bench has no B, and its N_KV is the depth."""
+    is_sweep = not {"B", "t s", "s t/s"} & set(cells)
+    if is_sweep:
+        cells = {"depth" if name == "n_kv" else name: cell for name, cell in cells.items()}
+    record = {"tool": "sweep-bench" if is_sweep else "batched-bench"}
+    record |= as_settings({name: cell for name, cell in cells.items() if name not in DETAILS})
+    sizes = {name: count(cells[name]) for name in ("pp", "tg", "B", "depth") if name in cells}
+    return (
+        record
+        | sizes
+        | {info: number(cells[n]) for n, info in DETAILS.items() if cells.get(n) not in ("", None)}
+    )
 
 
 def note_shared_prompt(table: list[Record]) -> None:
@@ -45,7 +37,7 @@ def note_shared_prompt(table: list[Record]) -> None:
     shared = {
         row["value"] * row["info_t_pp"] < row["pp"] * row["B"] ** 0.5
         for row in table
-        if row["phase"] == "prompt" and row["B"] > 1 and row.get("info_t_pp") and row.get("pp")
+        if row["phase"] == "prompt" and row.get("B", 0) > 1 and row.get("info_t_pp") and row.get("pp")
     }
     if len(shared) == 1:
         for row in table:
@@ -53,5 +45,6 @@ def note_shared_prompt(table: list[Record]) -> None:
 
 
 def prompt_tokens(table: list[Record]) -> int:
-    """The fewest prompt tokens that the run behind this table can have processed."""
-    return sum(row.get("pp", 0) for row in table if row["phase"] == "prompt")
+    """The fewest prompt tokens that the run behind this table can have processed; 0 for other tools."""
+    own = (row for row in table if row["tool"] in ("batched-bench", "sweep-bench"))
+    return sum(row.get("pp", 0) for row in own if row["phase"] == "prompt")

@@ -4,10 +4,16 @@ import math
 import re
 from typing import Any
 
-NUMBER = r"-?(?:\d[\d.,]*(?:e[-+]?\d+)?|inf|nan(?:\(ind\))?)"
+NUMBER = r"-?(?:\d[\d.,]{0,30}+(?:e[-+]?\d{1,3}+)?|inf|nan(?:\(ind\))?)"
 # Whatever short run of signs stands between two numbers was a ± before some console mangled it.
-PLUS_MINUS = r"\s*(?:\+/?-|\?+|[^\x00-\x7f]{1,3})\s*"
-FIGURE = re.compile(rf"({NUMBER})(?:{PLUS_MINUS}({NUMBER}))?(?:\s*[a-z/]{{1,6}})?", re.IGNORECASE)
+# Dashes, arrows and × are what they seem.
+PLUS_MINUS = r"\s*+(?:\+/?-|\?++|[^\x00-\x7f–—×←-⇿➔-➿]{1,6})\s*+"
+ARROW = re.compile(r"(?<=[\ds]) ?(?:[-=]>|[→⇒➔-➿]) ?(?=\d)")
+REMARK = r"(?:\s*+(?:\([-+−]?[\d.,]++ ?[%x×]\)|[^\w\s.,%×]++))?"  # as in `107.1 (+2 %)`
+FIGURE = re.compile(
+    rf"~?({NUMBER})(?:{PLUS_MINUS}({NUMBER}))?(?:\s*+([a-zµ/]{{1,8}}))?{REMARK}", re.IGNORECASE
+)
+UNITS = {"tok/s": "t/s", "tokens/s": "t/s", "tps": "t/s", "us": "us/run", "µs": "us/run", "gb/s": "GB/s"}
 
 
 class Unreadable(ValueError):
@@ -45,9 +51,9 @@ def number(cell: Any) -> float:
         readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
         raise Unreadable(f"{text} could be {readings}; write it with a decimal point")
     try:
-        value = float(text)
+        value = float(text.replace("_", "?"))
     except ValueError:
-        raise Unreadable(f"{text!r} is not a number" if text else "a figure is missing") from None
+        raise Unreadable(f"{text[:40]!r} is not a number" if text else "a figure is missing") from None
     if -math.inf < value < 0:
         raise Unreadable(f"{text} is negative")
     return value
@@ -61,9 +67,10 @@ def count(cell: Any) -> int:
     return int(value)
 
 
-def mean_and_deviation(cell: Any) -> tuple[float, float | None]:
-    """The two numbers of `74.95 ± 0.12`; the second may be absent."""
+def mean_and_deviation(cell: Any) -> tuple[float, float | None, str | None]:
+    """The parts of `74.95 ± 0.12 t/s`; the last two may be absent."""
     match = FIGURE.fullmatch(str(cell))
     if not match:
-        return number(cell), None
-    return number(match[1]), number(match[2]) if match[2] else None
+        return number(cell), None, None
+    unit = match[3] and (match[3] if match[3].endswith("FLOPS") else match[3].lower())
+    return number(match[1]), number(match[2]) if match[2] else None, UNITS.get(unit, unit)

@@ -1,21 +1,29 @@
 """Read files, folders and standard input."""
 
 import os
+import sqlite3
 import sys
 import warnings
 from pathlib import Path
+from typing import BinaryIO
 
 import charset_normalizer
 import pandas as pd
 
 from labbook.errors import InputError
 from labbook.measurements import Record, to_frame
-from labbook.readers.scanner import scan
+from labbook.readers import runs, sql
+from labbook.readers.labelling import LABELS, settle_labels
+from labbook.readers.objects import DEEPEST, TooDeep
+from labbook.readers.scanner import collect, scan
 
 Source = str | os.PathLike[str]
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
-EXPECTED = "Expected the output of llama-bench, batched-bench or test-backend-ops, or a timing block."
+LARGEST_FILE = 256 * 10**6  # bytes
+MOST_WARNINGS = 20  # for one path
+EXPECTED = "Expected the output of a llama.cpp benchmark, a timing block or a comparison table."
+Found = tuple[list[Record], list[str]]  # measurements, and what could not be read
 
 
 def read(*paths: Source) -> pd.DataFrame:
@@ -34,43 +42,99 @@ def load(*paths: Source) -> pd.DataFrame:
     """`read` for callers that show `attrs["warnings"]` themselves."""
     if not paths:
         raise InputError("Name at least one file or folder to read.")
-    records: list[Record] = []
-    problems: list[str] = []
-    for path in paths:
-        found, unread = _scan_path(os.fspath(path))
-        if not found:
-            raise InputError("\n".join([f"No measurement in {path}. {EXPECTED}", *unread]))
-        records += found
-        problems += unread
-    measurements = to_frame(records)
-    measurements.attrs["warnings"] = problems
-    return measurements
+    return _gather([_required(os.fspath(path), _scan_path(os.fspath(path))) for path in paths])
+
+
+def parse(text: str, source: str) -> pd.DataFrame:
+    """`load` for a text."""
+    return _gather([_required(source, scan_bytes(text.encode(errors="replace"), source))])
 
 
 def files_in(path: Source) -> list[Path]:
     """A file itself, or a folder's files without the hidden ones."""
     place = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
+    if launches := runs.launches_in(place):
+        return [file for _, files in launches for file in files]
     if not place.is_dir():
         return [place]
     return sorted(file for file in place.iterdir() if file.is_file() and file.name[0] != ".")
 
 
-def _scan_path(path: str) -> tuple[list[Record], list[str]]:
+def scan_bytes(data: bytes, source: str) -> Found:
+    try:
+        if data.startswith(sql.SQLITE_MAGIC):
+            records, problems = collect(enumerate(sql.stored_rows(data), 1), source)
+        else:
+            text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1e9).best()
+            records, problems = scan(str(text), source)
+    except sqlite3.Error as error:
+        raise InputError(f"Cannot read the database {source}: {error}.") from None
+    except TooDeep as error:
+        raise InputError(f"{source}:{error}: brackets are nested more than {DEEPEST} deep.") from None
+    return settle_labels(records), problems
+
+
+def scan_launch(output: tuple[str, bytes], log: tuple[str, bytes]) -> Found:
+    """A launch's results: those on standard output, or else on standard error. Each comes with its name."""
+    records, problems = scan_bytes(output[1], output[0])
+    if not records:
+        records, more = scan_bytes(log[1], log[0])
+        problems += more
+    # Whatever looks like a label in a program's output is text that a model wrote.
+    return [{n: v for n, v in record.items() if n not in LABELS} for record in records], problems
+
+
+def standard_input() -> bytes:
+    return _within_limit(sys.stdin.buffer, "stdin")
+
+
+def _scan_path(path: str) -> Found:
     if not path:
         raise InputError("A path is empty.")
+    if path == "-":
+        return scan_bytes(standard_input(), "stdin")
+    records, problems = [], []
     try:
-        if path == "-":
-            contents = {"stdin": sys.stdin.buffer.read()}
-        else:
-            contents = {str(file): file.read_bytes() for file in files_in(path)}
+        launches = runs.launches_in(Path(os.path.expanduser(path)))  # noqa: PTH111
+        for launch, files in launches or []:
+            found, unread = scan_launch(*((str(file), _contents(file)) for file in files))
+            stated = {"side": launch["side"], "launch": launch["number"], "info_test_time": launch["started"]}
+            records += [record | stated for record in found]
+            problems += unread
+        for file in (plain := files_in(path) if launches is None else []):
+            found, unread = scan_bytes(_contents(file), str(file))
+            records += found
+            problems += unread or [f"{file}: holds no measurement"] * (not found and len(plain) > 1)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
-    records, problems = [], []
-    for source, data in contents.items():
-        text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1e9).best()
-        found, unread = scan(str(text), source)
-        records += found
-        problems += unread
-        if not found and not unread and len(contents) > 1:
-            problems.append(f"{source}: holds no measurement")
     return records, problems
+
+
+def _contents(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        data = _within_limit(opened, str(file), file.stat().st_size)
+    log = Path(f"{file}-wal")
+    if data.startswith(sql.SQLITE_MAGIC) and log.is_file() and log.stat().st_size:
+        raise InputError(f"{file} has unsaved rows in {log.name}. Close the program that has it open.")
+    return data
+
+
+def _within_limit(stream: BinaryIO, name: str, size: int = 0) -> bytes:
+    if size > LARGEST_FILE or len(data := stream.read(LARGEST_FILE + 1)) > LARGEST_FILE:
+        raise InputError(f"{name} is larger than {LARGEST_FILE // 10**6} MB, the limit for one file.")
+    return data
+
+
+def _required(path: str, found: Found) -> Found:
+    records, problems = found
+    if len(problems) > MOST_WARNINGS:
+        problems = [*problems[:MOST_WARNINGS], f"{path}: {len(problems) - MOST_WARNINGS} more were not read."]
+    if not records:
+        raise InputError("\n".join([f"No measurement in {path}. {EXPECTED}", *problems]))
+    return records, problems
+
+
+def _gather(found: list[Found]) -> pd.DataFrame:
+    measurements = to_frame(record for records, _ in found for record in records)
+    measurements.attrs["warnings"] = [problem for _, problems in found for problem in problems]
+    return measurements

@@ -8,13 +8,13 @@ from labbook.readers.cells import Unreadable, count, number
 from labbook.readers.settings import setting_value
 
 
-def knows(names: set[str]) -> bool:
-    return {"tool", "phase", "value", "unit"} <= names
+def knows(titles: dict[str, str]) -> bool:
+    return {"tool", "phase", "value", "unit"} <= set(titles)
 
 
 def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     """The saved row, which keeps the file and line that it first came from."""
-    cells = {_name(name, titles): _restore(cell) for name, cell in row.items() if name.strip()}
+    cells = {_name(name, titles): _restore(name, cell) for name, cell in row.items() if name.strip()}
     record = {name: cell for name, cell in cells.items() if cell is not None}
     record["phase"] = str(record.get("phase")).lower()
     if record["phase"] not in PHASES or not {"tool", "unit"} <= set(record):
@@ -31,6 +31,7 @@ def _name(name: str, titles: dict[str, str]) -> str:
     return titles[name] if titles["tool"] == "tool" and name not in COLUMNS else name
 
 
-def _restore(cell: Any) -> Any:
+def _restore(name: str, cell: Any) -> Any:
     """Undo the apostrophe that keeps a spreadsheet from running text as a formula."""
-    return setting_value(re.sub(r"^'(?=['=+\-@])", "", cell) if isinstance(cell, str) else cell)
+    cell = re.sub(r"^'(?=['=+\-@])", "", cell) if isinstance(cell, str) else cell
+    return str(cell) if cell and name.endswith("_commit") else setting_value(cell)

@@ -2,93 +2,147 @@
 
 import math
 import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
 
 from labbook.measurements import Record
-from labbook.readers import backend_ops, batched_bench, llama_bench, saved, timings
+from labbook.readers import backend_ops, batched_bench, llama_bench, rate_tables, saved, timings
+from labbook.readers.banners import Banners
 from labbook.readers.cells import Unreadable
+from labbook.readers.outline import Outline
 from labbook.readers.settings import name_columns
-from labbook.readers.tables import Header, find_header
-from labbook.readers.text import pieces
+from labbook.readers.sides import parse_label
+from labbook.readers.tables import Tables
+from labbook.readers.text import Measured, pieces
 
-ROW_READERS = [saved, batched_bench, llama_bench]  # each has knows(names) and measure(row, titles)
-LINE_READERS = [backend_ops, timings]  # each has measure(line)
+# Each has knows(titles) and measure(row, titles), for a table's row or an object.
+ROW_READERS = [saved, llama_bench, backend_ops, timings, rate_tables]
 
+LONGEST_LINE = 4000  # characters; no tool prints a longer result, except as JSON
 LOOKS_LIKE_RESULT = re.compile(
-    r'\d ?± ?\d|\d runs +-|us/run|eval time *=|"(avg_ts|value)" *:|\| *(pp|tg) ?\d'
-)
-DEVICE_BANNER = re.compile(
-    r"(?:ggml_vulkan: (\d+) = |^\s*Device (\d+): |Device description: )(.+?)"
-    r"(?: \([^()]*\) \|.*|, .*)?$"
+    r"\d ?± ?\d|\d runs ++-|us/run|eval time *+=|\| *+(pp|tg) ?\d|Generation: *+\d|INSERT INTO"
+    r'|"(avg_ts|value|speed_pp|(prompt|predicted)_per_second)" *+:|^\{"(build_commit|n_kv_max)"'
 )
 
 
 def scan(text: str, source: str) -> tuple[list[Record], list[str]]:
     """The measurements in a text, and a message for each result that could not be read."""
-    scanner = Scanner(cut_short=not text.endswith(("\n", "\r")))
-    records, problems = [], []
-    numbered = list(pieces(text))
+    cut_line = None if text.endswith(("\n", "\r")) else text.count("\n") + 1
+    return collect(pieces(text), source, cut_line)
+
+
+def collect(
+    numbered: Iterable[tuple[int, str | Record]], source: str, cut_line: int | None = None
+) -> tuple[list[Record], list[str]]:
+    scanner, records, problems = Scanner(cut_line), [], []
     for line, piece in numbered:
         try:
-            found = scanner.take(piece, is_last=line == numbered[-1][0])
+            found = scanner.take(piece, line)
         except Unreadable as error:
             problems.append(f"{source}:{line}: not read: {error}")
             continue
         for record in found:
-            record.setdefault("source", source)
-            record.setdefault("line", line)
-        records += [record for record in found if 0 < record["value"] < math.inf]
+            if 0 < record["value"] < math.inf:
+                record.setdefault("source", source)
+                record.setdefault("line", line)
+                records.append(record)
     scanner.end_table()
     return records, problems
+
+
+@lru_cache(maxsize=256)
+def _reader_for(titles: tuple[tuple[str, str], ...]) -> Any:
+    return next((reader for reader in ROW_READERS if reader.knows(dict(titles))), None)
 
 
 class Scanner:
     """What earlier lines say about the results below them."""
 
-    def __init__(self, cut_short: bool) -> None:
-        self.cut_short = cut_short
-        self.header: Header | None = None
-        self.devices: list[str] = []
-        self.next_settings: Record = {}  # from batched-bench's line, for the table that follows it
-        self.settings: Record = {}
-        self.batched: list[Record] = []  # the batched-bench table that is being read
+    def __init__(self, cut_line: int | None) -> None:
+        self.cut_line = cut_line  # the last line, if the text stops before its end
+        self.outline, self.banners = Outline(), Banners()
+        self.tables = Tables(lambda titles: _reader_for(tuple(titles.items())) is not None)
+        self.table: list[Record] = []  # the rows of the latest table
+        self.table_settings: Record = {}
+        self.open_case = ""  # an operation whose figures a log line has pushed to a later line
+        self.prompt: Record = {}  # of the timing block that is being read
         self.in_echo = False
 
-    def take(self, piece: str | Record, is_last: bool) -> list[Record]:
+    def take(self, piece: str | Record, number: int) -> list[Record]:
+        if isinstance(piece, Measured):
+            return [self.outline.settings() | piece]
         if isinstance(piece, dict):
-            titles = name_columns(list(piece))
-            return self.take_row({name: piece[key] for name, key in titles.items()}, titles)
-        if header := find_header(piece, lambda names: any(r.knows(names) for r in ROW_READERS)):
-            self.end_table()
-            self.header, self.settings, self.next_settings = header, self.next_settings, {}
-            return []
-        for reader in LINE_READERS:
-            if record := reader.measure(piece):
-                return [] if self.echoes_table(record) else [record | self.device(record)]
-        if settings := batched_bench.settings_line(piece):
-            self.next_settings = settings
-        elif banner := DEVICE_BANNER.search(piece):
-            is_further_device = int(banner[1] or banner[2] or 0) > 0
-            self.devices = [*self.devices * is_further_device, banner[3].strip()]
-        elif self.header and (row := self.header.row(piece)):
-            if is_last and self.cut_short and piece[0] == "|" and piece.rstrip()[-1] != "|":
-                raise Unreadable("the row is cut short")
-            return self.take_row(row, self.header.titles)
-        elif LOOKS_LIKE_RESULT.search(piece):
+            return self.take_object(piece)
+        if len(piece) <= LONGEST_LINE and (records := self.take_line(piece, number)) is not None:
+            return records
+        if LOOKS_LIKE_RESULT.search(piece):
             raise Unreadable("it looks like a result, but is incomplete or has no header above it")
+        if len(piece) <= LONGEST_LINE:
+            self.tables.has_gap |= self.outline.take(piece)
         return []
 
-    def take_row(self, row: Record, titles: dict[str, str]) -> list[Record]:
-        reader = next((reader for reader in ROW_READERS if reader.knows(set(row))), None)
-        records: list[Record] = reader.measure(row, titles) if reader else []
-        if reader is batched_bench:
-            records = [record | self.settings | self.device(record) for record in records]
-            self.batched += records
-            return records
-        return [record | self.device(record) for record in records]
+    def take_object(self, found: Any) -> list[Record]:
+        """An object that a reader knows, or those inside it, such as a reply's `timings`."""
+        if not isinstance(found, dict):
+            return [r for part in found for r in self.take_object(part)] if isinstance(found, list) else []
+        titles = name_columns(list(found))
+        reader = _reader_for(tuple(titles.items()))
+        if reader and (reader is not rate_tables or "speed_pp" in titles or "test" in titles):
+            records = reader.measure(dict(zip(titles, found.values(), strict=True)), titles)
+            return records if reader is saved else self.placed(records)
+        logged = timings.measure_line(str(found.get("msg", ""))[:LONGEST_LINE])  # the old server's log
+        return self.placed(logged) + self.take_object(list(found.values()))
 
-    def device(self, record: Record) -> Record:
-        """The device that a banner named, for a row that does not name its own."""
-        return {"device": ", ".join(self.devices)} if self.devices and "device" not in record else {}
+    def take_line(self, line: str, number: int) -> list[Record] | None:
+        """The results in a line; None where it is nothing that we know."""
+        if records := timings.measure_line(line) or backend_ops.measure_line(line, self.open_case):
+            self.open_case, lead = "", parse_label(line.partition(":")[0][:40])
+            own_side = {"side": lead.side} if lead.side not in (None, "main") and not lead.rest else {}
+            return self.placed([record | own_side for record in records if not self.echoes_table(record)])
+        if case := backend_ops.case_without_figures(line):
+            self.open_case = case
+            return None if "us/run" in line else []
+        if self.banners.take(line, self.table):
+            return []
+        if self.tables.take_header(line, number):
+            self.end_table()
+            self.table_settings, self.banners.next_settings = self.banners.next_settings, {}
+            return []
+        header = self.tables.header
+        if (row := self.tables.row(line, number)) is None:
+            return None
+        if number == self.cut_line and line[0] in '|"' and line.rstrip()[-1] != line[0]:
+            raise Unreadable("the row is cut short")
+        if self.tables.header is not header:
+            self.end_table()
+        return self.take_row(row)
+
+    def take_row(self, row: Record) -> list[Record]:
+        header = self.tables.header
+        assert header
+        reader = _reader_for(tuple(header.titles.items()))
+        records: list[Record] = reader.measure(row, header.titles)
+        if reader is saved:
+            return records
+        place = {"info_table": header.line} if reader is rate_tables else {}
+        records = self.placed([record | self.table_settings | place for record in records])
+        self.table += records
+        return records
+
+    def placed(self, records: list[Record]) -> list[Record]:
+        """The records with what the labels and banners above them say, unless they say it themselves."""
+        for record in records:
+            above = self.outline.settings() | self.banners.settings(record)
+            if "heading" in record and "heading" in above:
+                record["heading"] = f"{above['heading']}, {record['heading']}"
+            if record.get("side") and "side" in above:  # its own side: the one above is only a remark
+                above.pop("info_label_commit", None)
+            record |= {name: value for name, value in above.items() if record.get(name) is None}
+            if record["tool"] == "timings":
+                self.prompt = record if record["phase"] == "prompt" else self.prompt
+                record["info_prompt_tokens"] = self.prompt.get("info_tokens")
+        return records
 
     def echoes_table(self, record: Record) -> bool:
         """Whether this is the timing block with which batched-bench sums up its table.
@@ -96,11 +150,10 @@ class Scanner:
         That block books generation as prompt, so its rates mean nothing.
         """
         if record["phase"] == "prompt":
-            tokens = batched_bench.prompt_tokens(self.batched)
-            self.in_echo = 0 < tokens <= record["info_tokens"]
+            self.in_echo = 0 < batched_bench.prompt_tokens(self.table) <= record.get("info_tokens", 0)
             self.end_table()
         return self.in_echo and record["tool"] == "timings"
 
     def end_table(self) -> None:
-        batched_bench.note_shared_prompt(self.batched)
-        self.batched = []
+        batched_bench.note_shared_prompt(self.table)
+        self.table, self.table_settings = [], {}

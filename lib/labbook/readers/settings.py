@@ -1,31 +1,42 @@
 """One name and one spelling for each setting, whichever format it came from."""
 
 import re
+from collections import Counter
+from functools import lru_cache
 from typing import Any
 
-from labbook.measurements import Record, is_setting
+from labbook.measurements import INFO, Record, is_setting
 
 # Our name, which is llama-bench's Markdown header where it has one, and its other spellings.
 SPELLINGS = {
     "model": ["model_type"],
     "file": ["model_filename"],
-    "backend": ["backends"],
+    "size": ["model size"],
+    "backend": ["backends", "backend_name"],
     "cpu": ["cpu_info"],
-    "device": ["gpu_info"],
-    "ngl": ["n_gpu_layers"],
+    "device": ["gpu_info", "gpu", "device_description"],
+    "ngl": ["n_gpu_layers", "gpu layers"],
     "threads": ["n_threads", "th"],
     "threads_batch": ["n_threads_batch"],
-    "fa": ["flash_attn"],
-    "sm": ["split_mode"],
+    "n_batch": ["batch size"],
+    "n_ubatch": ["microbatch size", "ub"],
+    "type_k": ["k type", "ctk"],
+    "type_v": ["v type", "ctv"],
+    "main_gpu": ["main gpu"],
+    "op": ["op_name", "ggml op"],
+    "op_params": ["op parameters"],
+    "test": [],
+    "fa": ["flash_attn", "flashattention", "flash attention"],
+    "sm": ["split_mode", "split mode"],
     "nkvo": ["no_kv_offload"],
     "embd": ["embeddings"],
-    "ts": ["tensor_split"],
+    "ts": ["tensor_split", "tensor split"],
     "mmq": ["mul_mat_q"],
     "mmap": ["use_mmap"],
     "dio": ["use_direct_io"],
-    "lm": ["load_mode"],
+    "lm": ["load_mode", "load mode"],
     "rpk": ["repack"],
-    "ot": ["tensor_buft_overrides"],
+    "ot": ["tensor_buft_overrides", "tensor overrides"],
     "nopo": ["no_op_offload"],
     "dev": ["devices"],
     "noh": ["no_host"],
@@ -34,43 +45,65 @@ SPELLINGS = {
     "pp": ["n_prompt"],
     "tg": ["n_gen"],
     "depth": ["n_depth"],
-    "B": ["b", "pl"],
+    "B": ["b", "pl", "npl"],
     "pp_shared": ["is_pp_shared"],
     "tg_separate": ["is_tg_separate"],
 }
 NAMES = {spelling: name for name, spellings in SPELLINGS.items() for spelling in spellings}
+# An unknown column is a setting, unless its name says that it holds a figure or belongs to the run.
+MEASUREMENT = re.compile(
+    r"^(avg|stddev|std|samples|build|t_pp|t_tg|test_time|rss|vram)(?![a-z])|(?<![a-z/])([mnu]?s|mib|time|date)(?![a-z/_])|%"
+)
+SWITCH = {"on": 1, "yes": 1, "enabled": 1, "off": 0, "no": 0, "disabled": 0, "auto": -1}
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+@lru_cache(maxsize=1024)
+def holds_measurement(name: str) -> bool:
+    return bool(MEASUREMENT.search(name)) and "size" not in name
+
+
+@lru_cache(maxsize=1024)
 def column_name(header: str) -> str:
     """Our name for a column, whatever its letter case and spacing."""
-    words = " ".join(header.lower().split())
+    words = " ".join(CONTROL.sub(" ", header).lower().split())
     return NAMES.get(words, words)
 
 
 def name_columns(titles: list[str]) -> dict[str, str]:
     """Our names for a header's columns, with their titles. Columns never merge into one name."""
     names = [column_name(title) for title in titles]
-    columns = {}
+    name_counts, title_counts, seen = Counter(names), Counter(titles), Counter[str]()
+    columns: dict[str, str] = {}
     for place, (name, title) in enumerate(zip(names, titles, strict=True)):
-        if titles.count(title) > 1:
-            title = f"{title} {titles[: place + 1].count(title)}"
-        columns[name if names.count(name) == 1 else title if name else " " * place] = title
+        seen[title] += 1
+        title = f"{title} {seen[title]}" if title_counts[title] > 1 and name else title
+        name = name if name_counts[name] == 1 and name else title if name else f"column {place + 1}"
+        columns[name if name not in columns else f"{name} ({place + 1})"] = title
     return columns
 
 
 def setting_value(cell: Any) -> Any:
     """A number where the cell is plainly one, 1 and 0 for true and false, None for an empty cell."""
-    text = "" if cell is None else " ".join(str(cell).split())
+    text = "" if cell is None else " ".join(CONTROL.sub(" ", str(cell)).split())
     if re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d\d)?", text):  # 1234e56 is a commit
         return int(float(text)) if float(text).is_integer() else float(text)
     return {"true": 1, "false": 0, "": None}.get(text.lower(), text)
 
 
 def as_settings(cells: Record) -> Record:
-    """Cells as settings. A name that the measurements use for something else gets a prefix."""
-    values = {name: setting_value(cell) for name, cell in cells.items() if name.strip()}
-    return {
-        name if is_setting(name) else f"its_{name}": value
-        for name, value in values.items()
-        if value is not None
-    }
+    """Cells as settings, or as `info_…` where they hold figures. A name that is taken gets a prefix."""
+    settings: Record = {}
+    for name, cell in cells.items():
+        value = setting_value(cell)
+        if value is None or (isinstance(cell, list | dict) and holds_measurement(name)):
+            continue
+        if name == "build_commit":
+            value = str(cell) if isinstance(value, int | float) else value
+        elif name == "fa":
+            value = SWITCH.get(str(value).lower(), value)
+        elif name == "model":
+            value = str(value).replace(" mostly ", " ")  # builds from before 2024
+        is_figure = holds_measurement(name) or "±" in str(value)
+        settings[INFO + name if is_figure else name if is_setting(name) else f"its_{name}"] = value
+    return settings

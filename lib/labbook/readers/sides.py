@@ -1,17 +1,76 @@
-"""Tell from a label which side of a comparison it names."""
+"""Take a label apart: the side that it names, its commit, and the rest."""
 
 import re
+from dataclasses import dataclass
 
-BEFORE = re.compile(r"\b(before|master|main|mainline|base(line)?|original|upstream|old)\b", re.I)
-AFTER = re.compile(r"\b(after|pr|this branch|patched|new)\b", re.I)
+BEFORE = "before|master|mainline|main|baseline|original|upstream|old|unpatched"
+AFTER = "after|pr|pull request|patched|new|this (?:branch|patch|change|commit)|(?:the|my) patch"
+EVERYDAY = {"main", "original", "old", "new"}  # these name a side only in a short phrase
+# A word inside a branch's or a file's name, as in fix-main-loop or main.cpp, names no side.
+SIDE = re.compile(
+    rf"(?<![\w/.-])(?:(?:on|with|(without|w/o|pre))[ -])?(?:(?:this|the|current|latest|my) )?"
+    rf"(?:(?:origin|upstream)/)?(?:({BEFORE})|({AFTER}))(?: branch)?(?!\w|[.-][a-z]*[g-z])",
+    re.IGNORECASE,
+)
+COMMIT = re.compile(
+    r"(?:(?:commit|build):? )?(?<![\w.])((?=[a-f]*\d)[0-9a-f]{7,40}|b\d{4,5}"
+    r"|#\d+|(?<=pr[ /])\d{3,6})(?![\w.])",
+    re.IGNORECASE,
+)
+VERSUS = re.compile(r"\W*(?:vs|versus|and|to|over|against|/|→|->|\|)\W*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Label:
+    """`RTX 4070, this PR (1a2b3c4)` has the side `PR`, a commit, and the rest `RTX 4070`."""
+
+    side: str | None = None
+    commit: str | None = None
+    rest: str = ""
+
+
+def parse_label(text: str) -> Label:
+    commit = COMMIT.search(text)
+    text = COMMIT.sub("", text)
+    words = [match for match in SIDE.finditer(text.replace("_", " ")) if _stands_out(match)]
+    if not words or _names_both(words):
+        return Label(None, commit and commit[1], _trimmed(text))
+    first = words[-1] if "+" in text[words[0].end() : words[-1].start()] else words[0]  # master + PR
+    side = "before" if first[1] else (first[2] or first[3]).lower()
+    for word in reversed(words):
+        text = text[: word.start()] + text[word.end() :]
+    return Label("PR" if side in ("pr", "pull request") else side, commit and commit[1], _trimmed(text))
 
 
 def role(label: str) -> int:
     """-1 for a label of the baseline, 1 for one of the change, 0 where it does not say."""
-    words = label.replace("_", " ")
-    return bool(AFTER.search(words)) - bool(BEFORE.search(words))
+    side = parse_label(label).side
+    return 0 if side is None else -1 if re.fullmatch(BEFORE, side) else 1
 
 
-def baseline_first(labels: list[str]) -> list[str]:
-    """Labels by role. Those that name none keep their order."""
-    return sorted(labels, key=role)
+def in_file_name(stem: str) -> Label:
+    """The same for a name such as `gen4-before`."""
+    words = re.split(r"(?<=[-_ .])", stem)
+    sides = [parse_label(word.rstrip("-_ .")).side for word in words]
+    rest = "".join(word for word, side in zip(words, sides, strict=True) if not side)
+    return Label(next(filter(None, sides), None), None, rest.strip("-_ ."))
+
+
+def _stands_out(match: re.Match[str]) -> bool:
+    if match[0].lower() not in EVERYDAY:
+        return True
+    left = re.split(r"[,:;()\[\]]| - ", match.string[: match.start()])[-1]
+    right = re.split(r"[,:;()\[\]]| - ", match.string[match.end() :])[0]
+    return len(f"{left} {right}".split()) <= 1 or not right.strip()
+
+
+def _names_both(words: list[re.Match[str]]) -> bool:
+    first, last = words[0], words[-1]
+    is_mixed = bool(first[1] or first[2]) != bool(last[1] or last[2])
+    return is_mixed and bool(VERSUS.fullmatch(first.string[first.end() : last.start()]))
+
+
+def _trimmed(text: str) -> str:
+    text = re.sub(r"[(\[][\s,:@/-]*[)\]]", "", text)
+    text = " ".join(text.split()).replace(", ,", ",").strip(" ,:;-–@/_")
+    return re.sub(r"^\(([^()]*)\)$", r"\1", text)

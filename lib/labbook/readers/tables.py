@@ -1,4 +1,4 @@
-"""Find a table's header, and cut the lines below it into named cells."""
+"""Follow the tables in a text: find each header, and cut the lines below it into named cells."""
 
 import csv
 import re
@@ -6,42 +6,71 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from labbook.measurements import Record
-from labbook.readers.cells import FIGURE, Unreadable, with_points
+from labbook.readers.cells import ARROW, FIGURE, Unreadable, with_points
 from labbook.readers.settings import name_columns
+from labbook.readers.shapes import guess_titles
+from labbook.readers.sides import role
 
 SEPARATORS = ["|", "\t", ";", ",", "  "]
+RULE = re.compile(r"[\s|:+=-]*")
+DIFF_MARKS = {"-": "before", "+": "after"}
 
 
 @dataclass(frozen=True)
 class Header:
-    """A table's separator, and its columns' titles by our names for them."""
+    """A table's separator, its columns' titles by our names for them, and its first line."""
 
     separator: str
     titles: dict[str, str]
+    line: int
 
-    def row(self, line: str) -> Record | None:
-        """The line's cells by name, or None where it is no row of this table."""
-        cells = split(line, self.separator)
-        if not any(FIGURE.fullmatch(cell) for cell in cells) or len(cells) < 2:
+
+class Tables:
+    def __init__(self, is_known: Callable[[dict[str, str]], bool]) -> None:
+        self.is_known = is_known
+        self.header: Header | None = None
+        self.previous = ""  # may be the upper line of a header
+        self.has_gap = False  # whether a blank line or a label has come since the last row
+
+    def take_header(self, line: str, number: int) -> bool:
+        """Start a new table, if some separator cuts this line into titles that a reader knows."""
+        if RULE.fullmatch(line):
+            self.has_gap |= not line.strip()
+            return False
+        previous, self.previous = self.previous, line
+        for separator in (s for s in SEPARATORS if s in line):
+            cells = split(line, separator)
+            if len(cells) < 2 or any(
+                _is_figure(cell) or re.search(r"\d\.\d+ ?(t/s|±)", cell) for cell in cells
+            ):
+                continue
+            stacked = _stacked(split(previous, separator), cells)
+            is_whole = len(set(cells)) == len(cells) and all(cells[1:])
+            for titles in [cells, stacked] if is_whole else [stacked, cells]:
+                if titles and self.is_known(named := name_columns(titles)):
+                    self.header, self.has_gap = Header(separator, named, number), False
+                    return True
+        return False
+
+    def row(self, line: str, number: int) -> Record | None:
+        """The line's cells by name, or None where it is no row."""
+        if self.header and (cells := _cells(line, self.header)):
+            if len(cells) == len(self.header.titles):
+                self.has_gap = False
+                return dict(zip(self.header.titles, with_points(cells), strict=True))
+            if not (self.has_gap and self._guess_header(line, number)):
+                raise Unreadable(f"{len(cells)} cells under a header of {len(self.header.titles)}")
+        elif not self._guess_header(line, number):
             return None
-        while len(cells) > len(self.titles) and not cells[-1]:
-            cells.pop()
-        if len(cells) != len(self.titles):
-            if self.separator == "|" and not line.lstrip().startswith("|"):
-                return None
-            if self.separator != "|" and 2 * len(cells) <= len(self.titles):
-                return None
-            raise Unreadable(f"{len(cells)} cells under a header of {len(self.titles)}")
-        return dict(zip(self.titles, with_points(cells), strict=True))
+        assert self.header
+        return dict(zip(self.header.titles, with_points(split(line, self.header.separator)), strict=True))
 
-
-def find_header(line: str, is_known: Callable[[set[str]], bool]) -> Header | None:
-    """The header in this line, if some separator cuts it into columns that a reader knows."""
-    for separator in SEPARATORS:
-        titles = name_columns(split(line, separator))
-        if len(titles) > 1 and is_known(set(titles)):
-            return Header(separator, titles)
-    return None
+    def _guess_header(self, line: str, number: int) -> bool:
+        for separator in (s for s in ("|", "\t", "  ") if s in line):
+            if titles := guess_titles(with_points(split(line, separator))):
+                self.header, self.has_gap = Header(separator, name_columns(titles), number), False
+                return True
+        return False
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -52,5 +81,47 @@ def split(line: str, separator: str) -> list[str]:
         return [cell.replace("\\|", "|").strip().strip("`") for cell in cells]
     if separator == "  ":
         return re.split(r" {2,}", line.strip())
-    line = line[: csv.field_size_limit()]
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def _is_figure(cell: str) -> bool:
+    """Not a commit such as 1234567 or 12e4567, which a title may be."""
+    return bool(FIGURE.fullmatch(ARROW.split(cell)[0])) and not re.fullmatch(r"[0-9a-f]{7,}", cell)
+
+
+def _cells(line: str, header: Header) -> list[str] | None:
+    """A row's cells; None for a log line."""
+    cells, count = split(line, header.separator), len(header.titles)
+    if len(cells) < 2 or not any(map(_is_figure, cells)):
+        return None
+    while len(cells) > count and not cells[-1]:
+        cells.pop()
+    if header.separator != "|":
+        return None if 2 * len(cells) <= count else cells
+    starts, ends = line.lstrip().startswith("|"), line.rstrip().endswith("|")
+    if len(cells) == count + 1 and starts != ends:  # words outside the pipes: a log's, or a side's
+        outside = cells.pop(-1 if starts else 0)
+        mark = DIFF_MARKS.get(outside, outside.strip("<-: "))
+        cells[0] += f" ({mark})" * (role(mark) != 0 and outside != "main:")
+    elif len(cells) > count and "ot" in header.titles:  # the tool does not escape a pattern's pipes
+        first = list(header.titles).index("ot")
+        last = first + len(cells) - count + 1
+        cells[first:last] = ["|".join(cells[first:last])]
+    return cells if starts or len(cells) == count else None
+
+
+def _stacked(upper: list[str], lower: list[str]) -> list[str] | None:
+    """The titles of a header on two lines, whose upper titles each span several columns."""
+    if sum(map(bool, upper)) < 2 or any(map(_is_figure, upper)):
+        return None
+    if len(upper) < len(lower):
+        plain = next(place for place, cell in enumerate([*lower, "end"]) if cell)
+        span, uneven = divmod(len(lower) - plain, max(1, len(upper) - plain))
+        upper = [] if uneven else upper[:plain] + [title for title in upper[plain:] for _ in range(span)]
+    if len(upper) != len(lower):
+        return None
+    titles, spanning = [], ""
+    for above, below in zip(upper, lower, strict=True):
+        spanning = above or spanning
+        titles.append(f"{spanning} {below}".strip() if below else above)
+    return titles

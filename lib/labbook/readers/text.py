@@ -1,35 +1,44 @@
-"""Split text into numbered pieces: cleaned lines, and the JSON objects among them."""
+"""Split text into numbered pieces: cleaned lines, and the JSON objects and SQL rows among them."""
 
-import json
+import html
 import re
 from collections.abc import Iterator
 
 from labbook.measurements import Record
+from labbook.readers import sql
+from labbook.readers.llama_bench import quick_record
+from labbook.readers.objects import Gatherer
 
-ESCAPE_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff\u200b]")
-OBJECT_START = re.compile(r"[\s\[\],]*(?=\{)")
+NOISE = re.compile(
+    r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff\u200b]|\*\*|</?(?:b|strong|code|pre)>"
+)
+# What stands before every line: quote marks, a CI log's time, a container's name.
+MARGIN = re.compile(
+    r"(?: *+>)*+ ?(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z (?![\t,;|]))?(?:[\w.-]{1,60}[-_]\d+ +\| (?=\||\{))?"
+)
+
+
+class Measured(Record):
+    """A piece that is a finished measurement already."""
 
 
 def pieces(text: str) -> Iterator[tuple[int, str | Record]]:
-    """Each line or JSON object, with the number of the line on which it starts."""
-    text = "\n".join(_clean(line) for line in re.split(r"\r*\n|\r", text))
-    decoder = json.JSONDecoder(strict=False)
-    start, line = 0, 1
-    while start < len(text):
-        newline = text.find("\n", start)
-        end = len(text) if newline < 0 else newline + 1
-        piece: str | Record = text[start:end].removesuffix("\n")
-        if opening := OBJECT_START.match(text, start, end):
-            try:  # noqa: SIM105 (a broken object stays text, and is reported if it held a result)
-                piece, end = decoder.raw_decode(text, opening.end())
-            except (ValueError, RecursionError):
-                pass
-        yield line, piece
-        line += text.count("\n", start, end)
-        start = end
+    """Each line or object, with the number of the line on which it starts."""
+    objects = Gatherer()
+    lines = re.split(r"\r*+\n|\r++", text) if "\r" in text else text.split("\n")
+    for number, raw in enumerate(lines, 1):
+        if record := quick_record(raw):
+            yield number, Measured(record)
+        elif rows := sql.inserted_rows(line := clean(raw)):
+            yield from ((number, row) for row in rows)
+        else:
+            yield from objects.take(number, line)
+    yield from objects.give_up()
 
 
-def _clean(line: str) -> str:
-    """A line without colours, quote marks, bold and no-break spaces."""
-    line = ESCAPE_CODES.sub("", line).replace("\xa0", " ").replace("**", "")
-    return re.sub(r"^( *>)+ ?", "", line)
+def clean(line: str) -> str:
+    """A line without colours, margins, bold and no-break spaces."""
+    line = NOISE.sub("", line).replace("\xa0", " ")
+    line = re.sub(r"&(?:plusmn|nbsp|#177);", lambda entity: html.unescape(entity[0]), line)
+    margin = MARGIN.match(line)
+    return line[margin.end() :] if margin and margin[0].strip() else line

@@ -1,4 +1,4 @@
-"""The timing block that llama-cli, llama-completion and llama-server print after a run."""
+"""What llama-cli, llama-completion and llama-server say after a run: timing lines, or `timings` JSON."""
 
 import re
 
@@ -7,23 +7,44 @@ from labbook.readers.cells import NUMBER, count, number, with_points
 
 LINE = re.compile(
     rf"\b(prompt )?eval time\s*=\s*({NUMBER}) ms\s*/\s*(\d+) (?:tokens|runs)\s*"
-    rf"\(\s*({NUMBER}) ms per token,\s+({NUMBER}) tokens per second",
+    rf"\(\s*({NUMBER}) ms per (?:token|run)(?:,\s+({NUMBER}) tokens per second|\))",
     re.IGNORECASE,
 )
+ONE_LINE = re.compile(
+    rf"\[\s*Prompt:\s*({NUMBER}) t/s\s*\|\s*Generation:\s*({NUMBER}) t/s\s*\]", re.IGNORECASE
+)
+PHASES = {"prompt": "prompt", "predicted": "generation"}
 
 
-def measure(line: str) -> Record | None:
-    """The rate in a `prompt eval time` or `eval time` line."""
-    match = LINE.search(line)
-    if not match:
-        return None
-    total, each, rate = map(number, with_points([match[2], match[4], match[5]]))
-    return {
-        "tool": "timings",
-        "phase": "prompt" if match[1] else "generation",
-        "value": rate,
-        "unit": "t/s",
-        "info_tokens": count(match[3]),
-        "info_ms": total,
-        "info_ms_per_token": each,
-    }
+def measure_line(line: str) -> list[Record]:
+    """The rates in `prompt eval time` and `eval time` lines, or in llama-cli's one line."""
+    if both := ONE_LINE.search(line):
+        rates = map(number, with_points([both[1], both[2]]))
+        return [_record(phase, rate) for phase, rate in zip(PHASES.values(), rates, strict=True)]
+    records = []
+    for match in LINE.finditer(line):
+        total, each, *printed = map(number, with_points([cell for cell in match.group(2, 4, 5) if cell]))
+        tokens = count(match[3])
+        rate = printed[0] if printed else total and 1000 * tokens / total  # the oldest builds print none
+        details = {"info_tokens": tokens, "info_ms": total, "info_ms_per_token": each}
+        records.append(_record("prompt" if match[1] else "generation", rate) | details)
+    return records
+
+
+def knows(titles: dict[str, str]) -> bool:
+    return any(f"{key}_per_second" in titles for key in PHASES)
+
+
+def measure(row: Record, titles: dict[str, str]) -> list[Record]:
+    """The server's `timings` object."""
+    details = {"info_tokens": "n", "info_ms": "ms", "info_ms_per_token": "per_token_ms"}
+    return [
+        _record(phase, number(row[f"{key}_per_second"]))
+        | {info: number(row[f"{key}_{name}"]) for info, name in details.items() if row.get(f"{key}_{name}")}
+        for key, phase in PHASES.items()
+        if row.get(f"{key}_per_second") is not None
+    ]
+
+
+def _record(phase: str, rate: float) -> Record:
+    return {"tool": "timings", "phase": phase, "value": rate, "unit": "t/s"}

@@ -1,10 +1,12 @@
 """`labbook build`: run the notebooks one after another, then write their pages."""
 
 import sys
+import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
-from labbook.errors import InputError
+from labbook.errors import InputError, RunError
 from labbook.locations import NOTEBOOKS
 from labbook.reports import catalogue
 from labbook.reports.execute import execute
@@ -34,3 +36,13 @@ def build_reports(names: list[str], settings: list[str], out: Path) -> tuple[lis
         outcome = "failed" if fault else f"{time.monotonic() - started:.0f} s"
         print(f"[{place}/{len(notebooks)}] {notebook.stem}: {outcome}", file=sys.stderr)
     return export_pages(executed, out), failures
+
+
+def single_page(name: str, parameters: dict[str, Any]) -> bytes:
+    """One notebook's page, which links to no other."""
+    (notebook,) = catalogue.choose([name])
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, notebook.name)
+        if fault := execute(notebook, copy, parameters, progress=False):
+            raise RunError(f"{notebook.stem} {fault}")
+        return export_pages([copy], Path(folder))[0].read_bytes()

@@ -1,69 +1,89 @@
 """The tables of a comparison: what varies goes in columns, the rest in notes."""
 
-from statistics import geometric_mean
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from labbook.measurements import PHASES, is_setting, is_time, tidy
+from labbook.measurements import PHASES, is_time, tidy
 from labbook.views.labels import constants, describe, distinguishing, varying, with_test_names
 from labbook.views.table import Table, figure, text
 
+MOST_MEANS = 12  # for the models or devices of one table
+
 
 def comparison_tables(rows: pd.DataFrame, baseline: str, threshold: float) -> list[Table]:
-    """A table for each side, tool and unit. The last one says how to read them all."""
+    """A table for each side, tool, unit and operation. The last one says how to read them all."""
+    kinds = [name for name in ("side", "tool", "unit", "op") if name in rows]
     *tables, last = (
-        speedup_table(tidy(group), f"{tool}: {baseline} → {side}")
-        for (side, tool, _), group in rows.groupby(["side", "tool", "unit"], sort=False)
+        speedup_table(tidy(group), f"{tool}: {baseline} → {side}", (baseline, side))
+        for (side, tool, *_), group in rows.groupby(kinds, sort=False, dropna=False)
     )
-    return [*tables, Table(last.title, last.cells, [*last.notes, *legend(rows, threshold)])]
+    return [*tables, replace(last, notes=[*last.notes, *legend(rows, threshold)])]
 
 
-def speedup_table(rows: pd.DataFrame, title: str) -> Table:
+def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str] = ("before", "after")) -> Table:
     """Rows of one tool and unit: both sides, the speedup, its range and the verdict."""
-    rows = rows.sort_values("phase", key=lambda phases: phases.map(PHASES.index), kind="stable")
+    rows = rows.sort_values(
+        "phase", key=lambda phases: phases.map({p: n for n, p in enumerate(PHASES)}), kind="stable"
+    )
     shown = with_test_names(rows)
-    needless = {"size", "params"} - set(distinguishing(shown))
-    cells = shown[[name for name in varying(shown) if name not in needless]].copy()
-    unit = rows["unit"].iloc[0]
-    for side in ("before", "after"):
-        cells[f"{side} {unit}"] = rows[side].map(figure)
+    differing = varying(shown)
+    implied = {"size", "params", "file"} & set(differing)  # by the model, as a rule
+    needless = implied and implied - set(
+        distinguishing(shown[sorted(shown, key=lambda name: name in implied)])
+    )
+    cells = shown[[name for name in differing if name not in needless]].copy()
+    keys, unit = len(cells.columns), rows["unit"].iloc[0]
+    for side, name in zip(("before", "after"), names, strict=True):
+        cells[f"{name if max(map(len, names)) <= 12 else side} {unit}"] = rows[side].map(figure)
     cells["speedup"] = rows["speedup"].map("{:.3f}".format)
     if rows["low"].notna().any():
-        cells["range"] = [
-            "" if pd.isna(low) else f"{low:.3f}–{high:.3f}"
-            for low, high in zip(rows["low"], rows["high"], strict=True)
-        ]
+        bounds = rows[["low", "high"]].to_numpy().tolist()
+        cells["range"] = ["" if np.isnan(low) else f"{low:.3f}–{min(high, 1e6):.3f}" for low, high in bounds]
     is_provisional = ~rows["confirmed"] & (rows["verdict"] != "unclear")
     cells["verdict"] = rows["verdict"].mask(is_provisional, rows["verdict"] + "*")
-    means = ", ".join(
-        f"{phase} {geometric_mean(group['speedup']):.3f}"
-        for phase, group in rows.groupby("phase", sort=False)
-    )
-    notes = [f"Geometric mean of the speedups: {means}."]
+    notes = [f"Geometric mean of the speedups: {_means(rows)}.", *_means_by_place(rows, differing)]
     notes += ["These are times, so the speedup is before / after."] * is_time(unit)
     notes += [f"All rows: {shared}." for shared in [constants(shown)] if shared]
-    return Table(title, cells, notes)
+    return Table(title, cells, notes, keys, rows["speedup"])
+
+
+def _means(rows: pd.DataFrame) -> str:
+    means = np.exp(np.log(rows["speedup"]).groupby(rows["phase"], sort=False).mean())
+    return ", ".join(f"{phase} {mean:.3f}" for phase, mean in means.items())
+
+
+def _means_by_place(rows: pd.DataFrame, differing: list[str]) -> list[str]:
+    """The same for each model or device, where there are several."""
+    notes = []
+    for name in ("model", "device", "cpu", "backend", "heading", "name"):
+        if name in differing and rows[name].nunique() <= MOST_MEANS:
+            groups = rows[[name, "phase", "speedup"]].groupby(name, sort=False)
+            notes += [f"{text(value)}: {_means(group)}." for value, group in groups]
+    return notes if len(notes) < len(rows) else []
 
 
 def legend(rows: pd.DataFrame, threshold: float) -> list[str]:
     """What the verdicts of these rows rest on."""
     notes = [f"A change within {threshold:g} % counts as the same."]
-    if not rows["confirmed"].all():
-        notes.append("*\xa0Provisional. To confirm a verdict, launch each side three or more times, in turn.")
-    if (rows["low"].notna() & ~rows["confirmed"]).any():
-        notes.append("With fewer launches, a range is rough: it is no 95 % interval.")
+    if (~rows["confirmed"] & (rows["verdict"] != "unclear")).any():
+        notes.append("*\xa0Provisional. To confirm a verdict, launch both sides in turn with labbook run.")
+    if (rows["low"].notna() & (rows["info_launches"] < 3)).any():
+        notes.append("With fewer than three launches a side, a range is rough: it is no 95 % interval.")
     if rows["low"].isna().any():
         notes.append("Rows without a range have unknown spread.")
     return notes
 
 
-def unpaired_table(unpaired: pd.DataFrame) -> Table:
+def unpaired_table(unpaired: pd.DataFrame, most: int = 200) -> Table:
     """Each measurement that found no partner, where it stands, and why."""
     lines = []
-    for _, group in unpaired.groupby("tool", sort=False):
+    for _, group in unpaired.head(most).groupby("tool", sort=False):
         shown = with_test_names(tidy(group))
-        work = {"op", "test", "pp", "tg", "B", "phase"}
-        names = [n for n in shown if n in work or (is_setting(n) and n in distinguishing(shown))]
+        wanted = {"op", "test", "pp", "tg", "B", "depth", "phase", "model", "heading", "name"}
+        wanted |= set(distinguishing(shown))
+        names = [name for name in shown if name in wanted]
         lines += [
             {
                 "side": row["side"],
@@ -74,4 +94,5 @@ def unpaired_table(unpaired: pd.DataFrame) -> Table:
             }
             for _, row in shown.iterrows()
         ]
-    return Table("Without a partner", pd.DataFrame(lines))
+    notes = [f"{len(unpaired) - most} more are in --format json."] * (len(unpaired) > most)
+    return Table("Without a partner", pd.DataFrame(lines), notes)

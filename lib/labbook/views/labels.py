@@ -4,10 +4,23 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from labbook.measurements import is_setting
+from labbook.measurements import DEFAULTS, is_setting
 from labbook.views.table import text
 
-SELF_EXPLAINING = {"setup", "model", "device", "op", "test", "phase", "label", "backend"}
+SELF_EXPLAINING = {
+    "setup",
+    "model",
+    "device",
+    "op",
+    "test",
+    "phase",
+    "label",
+    "backend",
+    "heading",
+    "name",
+    "path",
+    "cpu",
+}
 
 
 def with_test_names(rows: pd.DataFrame) -> pd.DataFrame:
@@ -15,12 +28,17 @@ def with_test_names(rows: pd.DataFrame) -> pd.DataFrame:
     parts = ["pp", "tg", "depth"]
     if not (rows["tool"] == "llama-bench").all() or not set(parts) <= set(rows):
         return rows
-    tests = [
-        "+".join(f"{name}{text(n)}" for name, n in [("pp", pp), ("tg", tg)] if n)
-        + (f" @ d{text(depth)}" if depth else "")
-        for pp, tg, depth in rows[parts].to_numpy()
+    return rows.drop(columns=[*parts, "phase"]).assign(test=test_names(rows).fillna(rows["phase"]))
+
+
+def test_names(rows: pd.DataFrame) -> pd.Series:
+    """Such as `pp512` or `tg128 @ d4096`."""
+    names = [
+        "+".join(f"{name}{n:.0f}" for name, n in [("pp", pp), ("tg", tg)] if n > 0)
+        + f" @ d{depth:.0f}" * (depth > 0)
+        for pp, tg, depth in rows[["pp", "tg", "depth"]].astype(float).to_numpy().tolist()
     ]
-    return rows.drop(columns=[*parts, "phase"]).assign(test=tests)
+    return pd.Series(names, rows.index).replace("", None)
 
 
 def varying(rows: pd.DataFrame) -> list[str]:
@@ -48,8 +66,11 @@ def labels(rows: pd.DataFrame, ignore: Collection[str] = ()) -> pd.Series:
 
 def constants(rows: pd.DataFrame) -> str:
     """The settings that all these rows share, for a caption."""
-    names = [name for name in [*filter(is_setting, rows), "phase"] if name in rows]
-    return describe(rows.iloc[0], [name for name in names if name not in varying(rows)])
+    first, differing = rows.iloc[0], varying(rows)
+    names = [name for name in [*filter(is_setting, rows), "phase"] if name in rows and name not in differing]
+    if first.get("tool") == "llama-bench":  # like the tool, leave out what is at its default
+        names = [name for name in names if name == "fa" or first[name] not in DEFAULTS.get(name, ())]
+    return describe(first, names)
 
 
 def describe(row: pd.Series, names: list[str]) -> str:

@@ -1,7 +1,9 @@
 """Plots of a comparison's rows, and the one look that all figures share."""
 
+import io
 import math
 import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -46,7 +48,7 @@ WIDTH = 6.4  # inches; narrow enough for the text to stay legible on a phone
 @contextmanager
 def styled() -> Iterator[None]:
     """Our look, for figures that are made and saved inside the block."""
-    look = {
+    settings = {
         **sns.axes_style("whitegrid"),
         **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
         **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize"], 11),
@@ -57,8 +59,13 @@ def styled() -> Iterator[None]:
         "lines.markersize": 6,
         "text.parse_math": False,  # a $ in a model's name is a $
     }
-    with mpl.rc_context(look):
+    with mpl.rc_context(settings):
         yield
+
+
+def look(place: int) -> dict[str, Any]:
+    """The colour and marker of the first, second, … line."""
+    return {"color": PALETTE[place % len(PALETTE)], "marker": "so^Dv<P"[place % 7]}
 
 
 def new_figure(panels: int, height: float, columns: int = 2, **options: Any) -> tuple[Figure, list[Axes]]:
@@ -86,6 +93,15 @@ def finish(figure: Figure, origin: str) -> None:
         columns = len(entries) if sum(widths) < 84 else max(1, 84 // max(widths))
         figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=columns)
     figure.supxlabel(textwrap.fill(origin, 95), x=0.01, ha="left", fontsize=8.5, color=GREY)
+
+
+def as_bytes(figure: Figure, kind: str) -> bytes:
+    """A `png` or `svg` file."""
+    file = io.BytesIO()
+    with styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|.*constrained_layout")  # odd names are no reason to fuss
+        figure.savefig(file, format=kind, dpi=200)
+    return file.getvalue()
 
 
 def plot_sides(
@@ -125,8 +141,8 @@ def plot_lines(rows: pd.DataFrame, x: str, y: str, by: str, *, ax: Axes, names: 
     for place, name in enumerate(names or rows[by].unique()):
         line = rows[rows[by] == name].sort_values(x)
         if len(line):
-            look = LOOKS.get(name, {"color": PALETTE[place % 6], "marker": "so^Dv<"[place % 6]})
-            ax.plot(line[x], line[y], label=name if isinstance(name, str) else f"{by} = {name}", **look)
+            label = name if isinstance(name, str) else f"{by} = {name}"
+            ax.plot(line[x], line[y], label=label, **LOOKS.get(name, look(place)))
     size_axis(ax, rows[x])
     return ax
 
@@ -137,10 +153,14 @@ def plot_ratios(rows: pd.DataFrame, *, ax: Axes, threshold: float) -> Axes:
     for phase, group in rows.groupby("phase", sort=False):
         ax.plot(group["speedup"], group.index, linestyle="", label=phase, **LOOKS[phase])
         ax.hlines(group.index, group["low"], group["high"], color=LOOKS[phase]["color"])
-    ax.set_yticks(rows.index, [textwrap.fill(name, 36) for name in labels(rows)])
+    ax.set_yticks(rows.index, [wrapped(name) for name in labels(rows)])
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ratio_axis(ax, "x", threshold)
     return ax
+
+
+def wrapped(name: str) -> str:
+    return textwrap.fill(name, 40, max_lines=3, placeholder=" …")
 
 
 def size_axis(ax: Axes, sizes: pd.Series) -> None:
@@ -150,6 +170,8 @@ def size_axis(ax: Axes, sizes: pd.Series) -> None:
     steps = np.diff(ticks)
     if len(ticks) > 2 and ticks[0] > 0 and steps[-1] >= 2 * steps[0]:
         ax.set_xscale("log", base=2)
+    elif len(ticks) > 3 and ticks[0] == 0 and steps[-1] >= 2 * steps[0]:
+        ax.set_xscale("symlog", base=2, linthresh=ticks[1], linscale=0.5)
     room = int(12 * ax.get_position().width * 6 / (len(f"{ticks[-1]:.0f}") + 2))
     shown = ticks[:: math.ceil(len(ticks) / room)]
     ax.set_xticks(shown, [f"{tick:.12g}" for tick in shown])

@@ -33,7 +33,12 @@ def printed_table(rows: pd.DataFrame, title: str) -> Table:
     """Measurements of one tool, with the settings that have no column in a note."""
     rows = with_test_names(tidy(rows))
     settings = [name for name in varying(rows) if is_setting(name)]
-    cells = LAYOUTS.get(rows["tool"].iloc[0], _plain)(rows, settings)
+    # A tool's own columns have no room for a second side on the line, or for another unit.
+    tool, units = rows["tool"].iloc[0], set(rows["unit"])
+    is_merged = tool != "llama-bench" and rows["side"].nunique() > 1
+    is_crowded = rows.duplicated(["source", "line", "side", *["phase"] * (tool != "llama-bench")]).any()
+    is_usual = units <= {"t/s", "us/run"} and len(units) == 1 and not is_merged and not is_crowded
+    cells = (LAYOUTS.get(tool, _plain) if is_usual else _plain)(rows, settings)
     shown = {str(name).lower() for name in cells} | {"phase"}
     shared = constants(rows[[name for name in rows if name.lower() not in shown]])
     return Table(title, cells, [f"All rows: {shared}."] if shared else [])
@@ -93,7 +98,7 @@ def _timings(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
 
 
 def _plain(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
-    names = [name for name in ("side", "phase") if rows[name].nunique() > 1]
+    names = [name for name in ("side", "phase") if name in rows and rows[name].nunique() > 1]
     figures = rows["value"].map(figure) + [f" ± {figure(d)}" if pd.notna(d) else "" for d in rows["stddev"]]
     return rows[[*settings, *names]].assign(value=figures, unit=rows["unit"])
 

@@ -12,6 +12,23 @@ class Table:
     title: str
     cells: pd.DataFrame
     notes: Sequence[str] = ()
+    keys: int = 0  # how many columns at the left say what a row is about
+    speedups: pd.Series | None = None  # of the rows, where they have one
+
+    def shortened(self, rows: int) -> "Table":
+        """With only so many rows: the worst and the best, or else the first."""
+        if len(self.cells) <= rows:
+            return self
+        if self.speedups is None:
+            places, which = list(range(rows)), f"first {rows}"
+        else:
+            ranked = self.speedups.to_numpy().argsort(kind="stable").tolist()
+            places, which = (
+                ranked[: rows // 2] + ranked[-rows // 2 :],
+                f"{rows // 2} worst and {rows // 2} best",
+            )
+        title = f"{self.title} (the {which} of {len(self.cells)} rows)"
+        return Table(title, self.cells.iloc[places], self.notes, self.keys)
 
     @property
     def headers(self) -> list[str]:
@@ -32,7 +49,7 @@ def text(cell: object) -> str:
     """A value as a cell: nothing for a gap, and no `.0` on a whole number."""
     if pd.isna(cell):
         return ""
-    return f"{cell:.12g}" if isinstance(cell, float) else str(cell)
+    return f"{cell:.12g}" if isinstance(cell, float) else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell))
 
 
 def figure(value: float) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import io
 import json
 import platform
 from collections.abc import Collection, Iterator, Sequence
@@ -15,16 +14,18 @@ from IPython.display import Image, display
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from labbook.measurements import tidy
 from labbook.readers.files import files_in
 from labbook.views import html, plots
+from labbook.views.exports import escape
 from labbook.views.labels import labels
 from labbook.views.table import Table
 from labbook.workbook.inputs import shown_path
 
 # No links, images or HTML, so a name from a benchmark log can do no harm in a sentence.
-MARKDOWN = MarkdownIt("zero").enable(["emphasis", "backticks", "list"])
+MARKDOWN = MarkdownIt("zero").enable(["emphasis", "backticks", "list", "escape"])
 PACKAGES = ["llama-labbook", "numpy", "pandas", "matplotlib", "seaborn", "papermill"]
 
 
@@ -32,6 +33,11 @@ def to_html(words: str) -> Markup:
     lines = "\n".join(line.strip() for line in inspect.cleandoc(words).splitlines())
     lines = lines.replace(" %", "\xa0%").replace(" = ", "\xa0=\xa0")  # never break a line there
     return Markup('<div class="tex2jax_ignore">{}</div>').format(Markup(MARKDOWN.render(lines)))
+
+
+def verbatim(words: str) -> str:
+    """Words that `say` shows as they are."""
+    return escape(words)
 
 
 def show_html(markup: Markup) -> None:
@@ -57,9 +63,17 @@ def figure(alt: str, origin: str, count: int = 1, *, height: float = 3.5, **opti
         drawing, axes = plots.new_figure(count, height, **options)
         yield axes if count > 1 else axes[0]
         plots.finish(drawing, origin)
-        png = io.BytesIO()
-        drawing.savefig(png, format="png", dpi=200, metadata={"Software": None})
-    display(Image(png.getvalue(), alt=alt, width=round(110 * plots.WIDTH)))
+    show_figure(drawing, alt)
+
+
+def show_figure(drawing: Figure, alt: str) -> None:
+    display(Image(plots.as_bytes(drawing, "png"), alt=alt, width=round(110 * plots.WIDTH)))
+
+
+def show_source(sentence: Markup, title: str, warnings: Sequence[str]) -> None:
+    """Open a page with whose figures it rests on, and all that did not go smoothly with them."""
+    lead = Markup('<strong class="run-title">{}. </strong>').format(title) if title else ""
+    show_html(Markup('<p class="source">{}{}</p>').format(lead, sentence) + html.notes(warnings))
 
 
 @contextmanager
@@ -88,7 +102,7 @@ def colophon(
     paths: Sequence[Any], parameters: dict[str, Any], commands: Sequence[str] = (), ours: Sequence[str] = ()
 ) -> None:
     """End a page with what it takes to make it again."""
-    files = dict.fromkeys(file for path in paths for file in files_in(path))
+    files = dict.fromkeys(file for path in paths for file in files_in(path) if file.is_file())
     sections = {
         "Inputs, each with the start of its SHA-256": [
             f"{shown_path(file)} {hashlib.sha256(file.read_bytes()).hexdigest()[:10]}" for file in files

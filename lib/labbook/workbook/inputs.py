@@ -1,17 +1,16 @@
 """A study's input files: the posted ones or the user's, as set-ups with a before and an after."""
 
-import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from labbook.comparison.sides import labels_in, short_names
+from labbook.comparison.inputs import measurements, short_names
+from labbook.comparison.sides import labels_in
 from labbook.errors import InputError
 from labbook.locations import DATA, ROOT
 from labbook.measurements import Record, to_records
-from labbook.readers import load
-from labbook.readers.sides import AFTER, BEFORE
+from labbook.readers.sides import in_file_name
 
 PUBLISHED = DATA / "published"
 
@@ -49,7 +48,7 @@ def user_setups(before: list[str], after: list[str]) -> list[Setup]:
     if len(before) == 1:
         return [Setup(None, before, after)]
     names = short_names(before)
-    bare = [_without_side(name) for name in names]
+    bare = [in_file_name(name).rest for name in names]
     labels = bare if all(bare) and len(set(bare)) == len(bare) else names
     return [Setup(label, [old], [new]) for label, old, new in zip(labels, before, after, strict=True)]
 
@@ -58,9 +57,8 @@ def read_side(setup: Setup, side: str) -> tuple[list[Record], list[str]]:
     """One side's rows and warnings. A file that holds both sides gives only the one asked for."""
     records, warnings = [], []
     for path in getattr(setup, side):
-        measurements = load(path)
-        rows = to_records(measurements)
-        labels = labels_in(rows)
+        found = measurements(path)
+        rows, labels = to_records(found), labels_in(found)
         if len(labels) > 2:
             raise InputError(f"{path} holds {', '.join(labels)}; a notebook compares two sides.")
         others = [labels[side == "before"]] if len(labels) == 2 else []
@@ -75,16 +73,10 @@ def read_side(setup: Setup, side: str) -> tuple[list[Record], list[str]]:
             for row in rows
             if row["side"] not in others
         ]
-        warnings += measurements.attrs["warnings"]
+        warnings += found.attrs["warnings"]
     return records, warnings
 
 
 def shown_path(path: str | Path) -> str:
     """Our own files go by their place in the project, wherever that is installed."""
     return Path(path).relative_to(ROOT).as_posix() if Path(path).is_relative_to(DATA) else str(path)
-
-
-def _without_side(name: str) -> str:
-    words = re.split(r"(?<=[-_ .])", name)
-    kept = [w for w in words if not any(side.fullmatch(w.rstrip("-_ .")) for side in (BEFORE, AFTER))]
-    return "".join(kept).strip("-_ .")

@@ -15,7 +15,7 @@ from labbook.views.comparisons import legend, speedup_table, unpaired_table
 from labbook.views.labels import constants, labels
 from labbook.views.printed import printed_table
 from labbook.workbook import inputs
-from labbook.workbook.display import colophon, show_html, show_table
+from labbook.workbook.display import colophon, show_html, show_source, show_table
 from labbook.workbook.runs import Runs, measure
 
 TOOL_OUTPUTS = {
@@ -132,8 +132,7 @@ class Study:
             if self.is_posted
             else Markup("The figures are <strong>from your files</strong>, held against the claims of {0}.")
         ).format(link, **self.post)
-        title = Markup('<strong class="run-title">{}. </strong>').format(self.title) if self.title else ""
-        show_html(Markup('<p class="source">{}{}</p>').format(title, source) + html.notes(self.warnings))
+        show_source(source, self.title, self.warnings)
         if not self.comparison.unpaired.empty:
             show_html(html.table(unpaired_table(self.comparison.unpaired)))
 

@@ -1,0 +1,58 @@
+"""What could serve as the sides where none are evident, and how to tell the user."""
+
+from itertools import islice
+
+import pandas as pd
+
+from labbook.measurements import COMMIT, DEFAULTS, column, is_setting
+from labbook.views.table import text
+
+
+def choices_in(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """What `--by` can take here, with each row's value."""
+    choices = {name: rows[name] for name in rows if is_setting(name)}
+    for name in DEFAULTS.keys() & choices.keys():  # llama-bench prints no column for a default
+        if set(choices[name]).isdisjoint(DEFAULTS[name]):
+            is_default = choices[name].isna() & (rows["tool"] == "llama-bench")
+            choices[name] = choices[name].astype(object).mask(is_default, DEFAULTS[name][0])
+    choices |= {
+        "heading": _headings(rows),
+        "commit": column(rows, COMMIT),
+        "table": "table " + _tables(rows).astype(str),
+    }
+    return {name: values for name, values in choices.items() if values.nunique() > 1}
+
+
+def _headings(rows: pd.DataFrame) -> pd.Series:
+    """All that the labels above a row say."""
+    heading = column(rows, "heading").astype(object).fillna(column(rows, "info_heading"))
+    both = heading.map(text) + ", " + rows["side"].map(text)
+    return both.str.strip(", ").replace("", None)
+
+
+def _tables(rows: pd.DataFrame) -> pd.Series:
+    """Number the tables. Lines without a header are one table until a test comes again."""
+    places = [rows["source"], rows["tool"], _headings(rows), column(rows, "info_table")]
+    settings = [rows[name] for name in rows if is_setting(name) or name == "phase"]
+    again = rows["value"].groupby([*places, *settings], dropna=False, sort=False).cumcount()
+    return (
+        1
+        + again.groupby(
+            [*places, again.where(column(rows, "info_table").isna())], dropna=False, sort=False
+        ).ngroup()
+    )
+
+
+def advice(rows: pd.DataFrame) -> str:
+    lines = ["Found one side only: nothing here says what is before and what is after. The input holds:"]
+    tables = rows.assign(heading=_headings(rows)).groupby(_tables(rows))
+    for number, table in islice(tables, 12):
+        first = table.iloc[0]
+        under = f" under {first['heading']!r}" if text(first["heading"]) else ""
+        place = f"{text(first['source'])}, lines {text(table['line'].min())} to {text(table['line'].max())}"
+        lines += [f"  table {number}: {len(table)} measurements of {first['tool']}{under} ({place})"]
+    lines += [f"  and {len(tables) - 12} more"] * (len(tables) > 12)
+    options = [f"--by {name}" for name in choices_in(rows) if name not in ("pp", "tg")]
+    options.sort(key=lambda option: option not in ("--by heading", "--by table"))
+    pick = f"pick the sides with {' or '.join(options[:6])}, or " if options else ""
+    return "\n".join([*lines, f"To compare, {pick}give the baseline and the change as two paths."])

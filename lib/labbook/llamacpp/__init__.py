@@ -1,0 +1,1 @@
+"""Launch real llama.cpp programs, and make a model for them."""

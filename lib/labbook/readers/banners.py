@@ -1,0 +1,44 @@
+"""Log lines that say something about the results near them: the device, the build, the settings."""
+
+import re
+
+from labbook.measurements import Record
+from labbook.readers.settings import as_settings, column_name
+
+DEVICE = re.compile(r"(?:ggml_vulkan: (\d{1,3}) = |^\s*Device (\d{1,3}): |Device description: )(.+)")
+BACKEND = re.compile(r"^\s*Backend \d+/\d+(?:: | \()(\w+)")
+BUILD_BELOW_TABLE = re.compile(r"^\s*build: `?([0-9a-f]{7,40})`? \((\d{1,9})\)", re.IGNORECASE)
+BUILD_IN_LOG = re.compile(r"\bbuild *: (?:(\d{1,9}) \(|b(\d{1,9})-)([0-9a-f]{7,40})\b")
+
+
+class Banners:
+    def __init__(self) -> None:
+        self.devices: list[str] = []
+        self.backend: str | None = None
+        self.build: Record = {}
+        self.next_settings: Record = {}  # batched-bench's, for the table that follows
+
+    def take(self, line: str, table: list[Record]) -> bool:
+        """Note a banner, given the rows of the table above it. Returns whether the line was one."""
+        if "n_kv_max = " in line:
+            pairs = re.findall(r"\b(\w+) = (-?\w+)", line)
+            self.next_settings = as_settings({column_name(name): value for name, value in pairs})
+        elif device := DEVICE.search(line):
+            is_further = int(device[1] or device[2] or 0) > 0
+            name = re.split(r" \([^()]*\) \||, ", device[3])[0].strip()
+            self.devices = [*self.devices[:16] * is_further, name]
+        elif backend := BACKEND.search(line):
+            self.backend, self.devices = backend[1], []
+        elif build := BUILD_BELOW_TABLE.search(line):
+            for record in table:
+                record |= {"info_build_commit": build[1], "info_build_number": int(build[2])}
+        elif build := BUILD_IN_LOG.search(line):
+            self.build = {"info_build_commit": build[3], "info_build_number": int(build[1] or build[2])}
+        else:
+            return False
+        return True
+
+    def settings(self, record: Record) -> Record:
+        """What the banners above add to a result."""
+        found = self.build | ({"device": ", ".join(self.devices)} if self.devices else {})
+        return found | ({"backend": self.backend} if self.backend and record["phase"] == "op" else {})

@@ -1,0 +1,93 @@
+"""Tables of results: llama-bench's, batched-bench's, sweep-bench's, and those that merge two sides."""
+
+import re
+
+from labbook.measurements import INFO, Record
+from labbook.readers import backend_ops, batched_bench
+from labbook.readers.cells import ARROW, Unreadable, count, mean_and_deviation
+from labbook.readers.columns import TEST, Column, is_ratio, named_work, result_columns
+from labbook.readers.labelling import MARKED
+from labbook.readers.settings import as_settings, setting_value
+from labbook.readers.sides import parse_label, role
+
+BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]{1,60})[)\]]")
+GAPS = {"", "-", "--", "–", "—", "n/a", "na", "oom"}  # a side that was not measured
+
+
+def knows(titles: dict[str, str]) -> bool:
+    columns = result_columns(tuple(titles.items())).values()
+    if "test" in titles or any(column.work and column.unit for column in columns):
+        return bool(columns)
+    return len(columns) > 1 and all(column.unit or column.work or "op" in titles for column in columns)
+
+
+def measure(row: Record, titles: dict[str, str]) -> list[Record]:
+    """A measurement for each of the row's results."""
+    columns = result_columns(tuple(titles.items()))
+    cells = {name: cell for name, cell in row.items() if name not in columns}
+    ratios = {f"{INFO}{n}": setting_value(cells.pop(n)) for n in list(cells) if is_ratio(titles[n])}
+    mark = _take_mark(cells)
+    shared = _describe(cells, columns)
+    if shared is None:
+        return []
+    records = []
+    for name, column in columns.items():
+        cell = str(row[name])
+        is_sure = column.unit or column.work or role(column.side or "")
+        if (cell.lower() in GAPS and len(columns) > 1) or not (is_sure or re.search(r"\d\.\d", cell)):
+            continue
+        both = ARROW.split(cell)
+        sides = ["before", "after"] if len(both) == 2 else [column.side or mark] * len(both)
+        for side, figure in zip(sides, both, strict=True):
+            record = shared | (column.work or {}) | ratios | _figure(figure, column, shared) | {"side": side}
+            extras = {"heading": column.heading, MARKED: bool(mark)}
+            records.append(record | {key: value for key, value in extras.items() if value})
+    return records
+
+
+def _describe(cells: Record, columns: dict[str, Column]) -> Record | None:
+    """The tool and the settings of a row; None for a row of some unrelated table."""
+    if "op" in cells:
+        return backend_ops.describe(cells)
+    if all(column.work for column in columns.values()):
+        if batched_bench.is_its_row(cells):
+            return batched_bench.describe(cells)
+        return {"tool": "llama-bench"} | as_settings(cells)
+    name = "test" if "test" in cells else next((n for n in cells if TEST.fullmatch(str(cells[n]))), None)
+    if name is None:  # a comparison that does not say of what
+        return {"tool": "llama-bench", "phase": "both"} | as_settings(cells)
+    test = str(cells.pop(name))
+    work, rest = named_work(test)
+    if work is None and not any(column.unit for column in columns.values()):
+        return None
+    if work is None or work.get("pp") == work.get("tg") == 0:
+        raise Unreadable(f"{test!r} is not a test such as pp512 or tg128 @ d4096")
+    stated = {"depth": count(cells.pop("depth"))} if cells.get("depth") else {}
+    return (
+        as_settings(cells | {"variant": cells.get("variant", rest)}) | {"tool": "llama-bench"} | work | stated
+    )
+
+
+def _take_mark(cells: Record) -> str | None:
+    """The side that a cell names, by itself or in brackets. It is taken out of the cell."""
+    for name, cell in cells.items():
+        if isinstance(cell, str) and len(cell) < 200 and re.search("[A-Za-z]{2}", cell):
+            for words, left in [
+                (cell, ""),
+                *((m[1], cell.replace(m[0], "")) for m in BRACKETS.finditer(cell)),
+            ]:
+                label = parse_label(words)
+                if label.side and not label.rest:
+                    cells[name] = left
+                    return label.side
+    return None
+
+
+def _figure(cell: str, column: Column, shared: Record) -> Record:
+    """A single repetition prints `± 0.00`: its spread is unknown, not zero."""
+    value, deviation, written = mean_and_deviation(cell)
+    unit = column.unit or written or ("t/s" if shared.get("phase") != "op" else None)
+    if unit is None or written not in (None, unit):
+        raise Unreadable(f"the unit of {cell!r} is {'not stated' if unit is None else f'not {unit}'}")
+    figure = {"value": value, "unit": unit, "stddev": deviation or None}
+    return figure | ({"info_printed_stddev": 0} if deviation == 0 else {})

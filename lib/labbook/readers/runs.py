@@ -1,0 +1,60 @@
+"""The folder that `labbook run` fills: a record, and each launch's raw output."""
+
+import json
+from pathlib import Path
+
+from labbook.errors import InputError
+from labbook.measurements import Record
+
+RECORD = "run.json"
+FORMAT, VERSION = "labbook run", 1
+SIDES = ("before", "after")
+
+
+def read_record(folder: Path) -> Record | None:
+    """The folder's record; None where it has none. Only the launches that it lists have finished."""
+    path = folder / RECORD
+    if not path.is_file():
+        return None
+    data = path.read_bytes()
+    try:
+        record: Record = json.loads(data)
+        if not isinstance(record, dict) or record.get("format") != FORMAT:
+            return None
+        if record["version"] != VERSION:
+            raise InputError(f"{path} has format version {record['version']}; this labbook reads {VERSION}.")
+        is_whole = {"commands", "order"} <= set(record) and all(
+            launch["side"] in SIDES and type(launch["number"]) is int and isinstance(launch["started"], str)
+            for launch in record["launches"]
+        )
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError):
+        if FORMAT.encode() not in data:
+            return None
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"{path} is damaged. Move it away to read the launches' files with --as-launches.")
+    return record
+
+
+def output_files(folder: Path, launch: Record) -> tuple[Path, Path]:
+    """Where a launch's standard output and standard error are kept."""
+    stem = folder / launch["side"] / f"{launch['number']:02}"
+    return stem.with_suffix(".txt"), stem.with_suffix(".log")
+
+
+def launches_in(place: Path) -> list[tuple[Record, tuple[Path, Path]]] | None:
+    """The finished launches of a run folder, or of one of its sides; None for any other path."""
+    if not place.is_dir():
+        return None
+    folder, sides = place, set(SIDES)
+    if not (place / RECORD).exists() and place.resolve().name in SIDES:
+        folder, sides = place.resolve().parent, {place.resolve().name}
+        folder = place.parent if place.parent.resolve() == folder else folder  # as the user wrote it
+    record = read_record(folder)
+    if record is None:
+        return None
+    return [
+        (launch, output_files(folder, launch)) for launch in record["launches"] if launch["side"] in sides
+    ]

@@ -1,0 +1,63 @@
+"""How fast `labbook compare` is, beside peers in the same run: python tests/benchmarks/compare_speed.py"""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+INPUTS = Path(__file__).parents[1] / "inputs"
+LOADS = "import json, sys, pandas; pandas.DataFrame([json.loads(line) for line in open(sys.argv[1])])"
+
+
+def write_rows(path, rows, set_ups):
+    """Two commits that take turns, over so many set-ups."""
+    model, noise = (
+        json.loads((INPUTS / "llama-bench-b9222.jsonl").read_text().splitlines()[0]),
+        random.Random(0),
+    )
+    with path.open("w") as file:
+        for n in range(rows):
+            stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(n))
+            own = {"build_commit": "ab"[n % 2] * 7, "n_depth": n // 2 % set_ups, "test_time": stamp}
+            print(json.dumps(model | own | {"avg_ts": noise.gauss(100, 3)}), file=file)
+    return path
+
+
+def race(*commands):
+    """Each command's median seconds and peak megabytes, taking turns."""
+    seconds, peaks = [[] for _ in commands], [0] * len(commands)
+    for _ in range(5):
+        for place, words in enumerate(commands):
+            started = time.perf_counter()
+            child = subprocess.Popen(
+                [sys.executable, *words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            _, status, usage = os.wait4(child.pid, 0)
+            assert status == 0, words
+            seconds[place].append(time.perf_counter() - started)
+            peaks[place] = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return [(statistics.median(times), peak) for times, peak in zip(seconds, peaks, strict=True)]
+
+
+def report(name, ours, peer):
+    print(
+        f"{name}: {ours[0]:.2f} s, {ours[1]:.0f} MB; {ours[0] / peer[0]:.2f} times the peer's {peer[0]:.2f} s"
+    )
+
+
+if __name__ == "__main__":
+    compare = ["-m", "labbook", "compare"]
+    typical = [INPUTS / "llama-bench-b9222.md", INPUTS / "llama-bench-b9222.json"]
+    report("typical, against importing pandas", *race([*compare, *typical], ["-c", "import pandas"]))
+    with tempfile.TemporaryDirectory() as folder:
+        for set_ups in (100, 50_000):
+            large = write_rows(Path(folder, "large"), 100_000, set_ups)
+            small = write_rows(Path(folder, "small"), 10_000, set_ups)
+            ours, peer, tenth = race([*compare, large], ["-c", LOADS, large], [*compare, small])
+            report(f"100,000 rows of {set_ups} set-ups, against json.loads", ours, peer)
+            report("  the same, against a tenth of the rows", ours, tenth)
