@@ -25,6 +25,7 @@ dependencies:
   - typer>=0.16
   - hypothesis
   - mypy
+  - psutil
   - pytest
   - pytest-xdist
   - ruff

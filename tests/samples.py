@@ -1,11 +1,13 @@
 """Made-up benchmark output, in the tools' own formats."""
 
+import shutil
 from pathlib import Path
 
 from labbook.locations import DATA
 
 PUBLISHED = DATA / "published"
 INPUTS = Path(__file__).with_name("inputs")
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 
 def batched(generation, prompt=1000.0, pp=256, tg=16, header=True):

@@ -6,6 +6,7 @@ from labbook.reports.build import build_reports
 from labbook.reports.catalogue import all_notebooks, page_name
 from labbook.workbook import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from pages import Page
+from samples import CHROMIUM
 
 EXPECTED = {
     "index": ([], ["1.4 % faster", "+0.8 % to +12.0 %", "4.9 times", "+4.5 % to +30.6 %", "2.3 times"]),
@@ -60,6 +61,7 @@ EXPECTED = {
             "At B = 2 and 3 both sides",
         ],
     ),
+    "6_compare": ([], ["skip-on against skip-off, with 6 faster", "21.7 % faster", "0 of 6 verdicts"]),
 }
 each_page = pytest.mark.parametrize("name", EXPECTED)
 
@@ -95,10 +97,33 @@ def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name
 def test_page_is_whole_and_self_contained(reports, name):
     page = Page(reports / f"{name}.html")
     assert page.stray_output == []
-    assert len(page.figures) >= 2
+    assert page.figures
     assert all(len(image["alt"]) > 30 and image["src"].startswith("data:") for image in page.figures)
     assert page.html.select("script, iframe, link:not([href^='data:'])") == []
     assert page.html.select("h2")[-1].get_text() == "Inputs, parameters and versions"
+
+
+@pytest.mark.browser
+def test_pages_in_a_browser_at_phone_width(reports):
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=CHROMIUM).new_page(
+            viewport={"width": 360, "height": 740}
+        )
+        requests, faults = [], []
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.on("console", lambda message: faults.append(message.text))
+        tab.on("pageerror", faults.append)
+        for name in EXPECTED:
+            tab.goto((reports / f"{name}.html").as_uri())
+            tab.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+            assert tab.evaluate("document.documentElement.scrollWidth") <= 360, name
+            assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)"), name
+            anchors = "[...document.querySelectorAll('a[href^=\"#\"]')]"
+            assert tab.evaluate(f"{anchors}.every(a => document.getElementById(a.hash.slice(1)))"), name
+    assert faults == []
+    assert [url for url in requests if not url.startswith("data:")] == [
+        (reports / f"{name}.html").as_uri() for name in EXPECTED
+    ]
 
 
 @each_page

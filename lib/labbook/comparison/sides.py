@@ -95,13 +95,18 @@ def _by_label(rows: pd.DataFrame) -> Sides | None:
     return Sides(rows, labels, "it comes first" if role(labels[0]) == role(labels[1]) else None)
 
 
-def _by_file_name(rows: pd.DataFrame) -> Sides | None:
+def sides_from_file_names(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `gen4-before.txt` get the side `before` and the name `gen4`."""
     labels = {source: in_file_name(Path(source).stem) for source in rows["source"].dropna().unique()}
     named = rows.assign(side=rows["source"].map({source: label.side for source, label in labels.items()}))
     if "name" in rows:
         rests = {source: label.rest or None for source, label in labels.items()}
         named["name"] = rows["source"].map(rests).where(rows["name"].notna())
-    return _by_label(named)
+    return named
+
+
+def _by_file_name(rows: pd.DataFrame) -> Sides | None:
+    return _by_label(sides_from_file_names(rows))
 
 
 def _by_commit(rows: pd.DataFrame) -> Sides | None:

@@ -74,7 +74,8 @@ def _launch(
     printed, wanted = sum(record["phase"] == "generation" for record in records), expected_rows(command)
     if wanted and 0 < printed < wanted:
         return (
-            f"--{side} printed {printed} of {wanted} rows. batched-bench skips those that need a larger -c."
+            f"--{side} printed {printed} of {wanted} rows. batched-bench skips those that need a larger -c, "
+            "and on a busy machine it can lose its last one."
         )
     return None
 

@@ -74,11 +74,12 @@ class Scanner:
             return [self.outline.settings() | piece]
         if isinstance(piece, dict):
             return self.take_object(piece)
-        if len(piece) <= LONGEST_LINE and (records := self.take_line(piece, number)) is not None:
+        is_plain = len(piece) <= LONGEST_LINE and not piece.startswith("INSERT INTO")
+        if is_plain and (records := self.take_line(piece, number)) is not None:
             return records
         if LOOKS_LIKE_RESULT.search(piece):
             raise Unreadable("it looks like a result, but is incomplete or has no header above it")
-        if len(piece) <= LONGEST_LINE:
+        if is_plain:
             self.tables.has_gap |= self.outline.take(piece)
         return []
 

@@ -9,7 +9,8 @@ EVERYDAY = {"main", "original", "old", "new"}  # these name a side only in a sho
 # A word inside a branch's or a file's name, as in fix-main-loop or main.cpp, names no side.
 SIDE = re.compile(
     rf"(?<![\w/.-])(?:(?:on|with|(without|w/o|pre))[ -])?(?:(?:this|the|current|latest|my) )?"
-    rf"(?:(?:origin|upstream)/)?(?:({BEFORE})|({AFTER}))(?: branch)?(?!\w|[.-][a-z]*[g-z])",
+    rf"(?:(?:origin|upstream)/)?(?:({BEFORE})|({AFTER}))(?: branch)?"
+    rf"(?!\w|[.-][a-z]*[g-z]|/(?:{BEFORE}|{AFTER})\b)",
     re.IGNORECASE,
 )
 COMMIT = re.compile(

@@ -13,9 +13,7 @@ NOISE = re.compile(
     r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff\u200b]|\*\*|</?(?:b|strong|code|pre)>"
 )
 # What stands before every line: quote marks, a CI log's time, a container's name.
-MARGIN = re.compile(
-    r"(?: *+>)*+ ?(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z (?![\t,;|]))?(?:[\w.-]{1,60}[-_]\d+ +\| (?=\||\{))?"
-)
+MARGIN = re.compile(r"(?: *+>)*+ ?(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z )?(?:[\w.-]{1,60}[-_]\d+ +\| (?=\||\{))?")
 
 
 class Measured(Record):

@@ -1,6 +1,7 @@
 """`labbook lab`: JupyterLab on notebooks that the reader may change."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def editable_notebooks(folder: Path | None) -> Path:
 def open_lab(folder: Path | None) -> int:
     command = [sys.executable, "-m", "jupyterlab", all_notebooks()[0].name]
     with subprocess.Popen(command, cwd=editable_notebooks(folder)) as server:
+        signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         while True:
             try:
                 return server.wait()

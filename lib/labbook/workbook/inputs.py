@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from labbook.comparison.inputs import measurements, short_names
-from labbook.comparison.sides import labels_in
+from labbook.comparison.sides import labels_in, sides_from_file_names
 from labbook.errors import InputError
 from labbook.locations import DATA, ROOT
 from labbook.measurements import Record, to_records
@@ -58,6 +58,9 @@ def read_side(setup: Setup, side: str) -> tuple[list[Record], list[str]]:
     records, warnings = [], []
     for path in getattr(setup, side):
         found = measurements(path)
+        if "name" in found and found["side"].isna().all():  # a folder, whose files may name the sides
+            named = sides_from_file_names(found)
+            found = named if len(labels_in(named)) > 1 else found
         rows, labels = to_records(found), labels_in(found)
         if len(labels) > 2:
             raise InputError(f"{path} holds {', '.join(labels)}; a notebook compares two sides.")
@@ -71,7 +74,7 @@ def read_side(setup: Setup, side: str) -> tuple[list[Record], list[str]]:
                 "source": shown_path(row["source"]),
             }
             for row in rows
-            if row["side"] not in others
+            if not others or row["side"] not in [*others, None]
         ]
         warnings += found.attrs["warnings"]
     return records, warnings

@@ -15,7 +15,7 @@ from labbook.views.comparisons import legend, speedup_table, unpaired_table
 from labbook.views.labels import constants, labels
 from labbook.views.printed import printed_table
 from labbook.workbook import inputs
-from labbook.workbook.display import colophon, show_html, show_source, show_table
+from labbook.workbook.display import colophon, say, show_html, show_source, show_table
 from labbook.workbook.runs import Runs, measure
 
 TOOL_OUTPUTS = {
@@ -140,10 +140,15 @@ class Study:
         """Each file's results from one tool, in that tool's own columns."""
         rows = select(pd.concat(self.sides), tool=tool)
         rows = rows.sort_values("setup", kind="stable") if "setup" in rows else rows
-        for source, group in rows.groupby("source", sort=False):
+        sources = rows.groupby("source", sort=False)
+        launched = rows[rows["launch"].notna()].drop_duplicates("source")
+        repeats = set(launched["source"][launched.filter(["setup", "side"]).duplicated()])
+        for source, group in (item for item in sources if item[0] not in repeats):
             sides = " and ".join(group["side"].unique())
             table = printed_table(group.assign(side=group.get("info_label")), "")
             show_table(f"{sides.capitalize()}: {source}", table.cells, *table.notes, self.origin)
+        if repeats:
+            say(f"Those are each side's first launch. The comparison rests on all {len(sources)} files.")
 
     def show_speedups(self, rows: pd.DataFrame, title: str) -> None:
         """The two sides next to each other."""
@@ -151,8 +156,8 @@ class Study:
             table = speedup_table(tidy(group), title)
             show_table(title, table.cells, *table.notes, *legend(group, self.threshold), self.derived)
 
-    def show_colophon(self) -> None:
+    def show_colophon(self, **own: Any) -> None:
         parameters = {"before": self.before, "after": self.after, "threshold": self.threshold}
-        parameters |= {"title": self.title, "live": self.live, **self.options, **self.sizes}
+        parameters |= {"title": self.title, "live": self.live, **self.options, **self.sizes, **own}
         ours = [line for runs in self.runs for line in runs.commands]
         colophon(self.paths, parameters, self.post["commands"] if self.is_posted else [], ours)

@@ -1,0 +1,40 @@
+"""Use an installed labbook from an empty folder. Run it with that installation's Python."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from labbook.locations import DATA, IN_CHECKOUT
+
+LABBOOK = [sys.executable, "-m", "labbook"]
+
+if __name__ == "__main__":
+    assert not IN_CHECKOUT, "this Python imports labbook from a checkout"
+    with tempfile.TemporaryDirectory(prefix="résumé ") as folder:
+        os.chdir(folder)
+        subprocess.run([*LABBOOK, "build", "-p", "live=false"], check=True)
+        assert len(list(Path("reports").glob("*.html"))) == 7
+
+        sides = sorted((DATA / "published" / "pr-17103").glob("*.txt"))
+        subprocess.run([*LABBOOK, "compare", *sides, "--html", "page.html"], check=True)
+        assert "1.306" in Path("page.html").read_text(encoding="utf-8")
+
+        # JupyterLab writes a file to its runtime folder once it serves.
+        Path("jupyter_server_config.json").write_text(
+            '{"ServerApp": {"allow_root": true, "open_browser": false}}'
+        )
+        own = {"JUPYTER_CONFIG_DIR": folder, "JUPYTER_RUNTIME_DIR": folder}
+        with subprocess.Popen(
+            [*LABBOOK, "lab", "mine"], env=os.environ | own, stderr=subprocess.DEVNULL
+        ) as lab:
+            deadline = time.monotonic() + 90
+            while not (servers := list(Path().glob("jpserver-*.json"))) and time.monotonic() < deadline:
+                time.sleep(0.2)
+            lab.terminate()
+        assert servers, "JupyterLab did not start"
+        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 7
+        os.chdir(Path(folder).parent)
+    print("The installation works.")

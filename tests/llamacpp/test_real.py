@@ -1,0 +1,55 @@
+"""The tiny model, and llama.cpp itself on it."""
+
+import json
+
+import gguf
+import pytest
+
+import labbook
+from labbook.reports.build import build_reports
+from pages import Page
+
+
+@pytest.fixture
+def model(labbook_command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return labbook_command("tiny-model").out.strip()
+
+
+def test_the_model_has_the_layers_asked_for_and_replaces_no_other_file(labbook_command, model, write):
+    assert labbook_command("tiny-model", model, "--layers", 5).status == 0
+    assert sum(tensor.name.endswith("attn_q.weight") for tensor in gguf.GGUFReader(model).tensors) == 5
+    real = write("real.gguf", "hours of download")
+    assert (labbook_command("tiny-model", real).status, real.read_text()) == (2, "hours of download")
+
+
+@pytest.mark.llamacpp
+@pytest.mark.parametrize(
+    "command",
+    ["llama-bench -p 16 -n 4 -r 1", "llama-completion -p hello -n 8 -no-cnv --ignore-eos -c 64"],
+    ids=["bench", "completion"],
+)
+def test_a_run_of_the_real_program(labbook_command, model, command):
+    command += f" -m {model} -t 1"
+    done = labbook_command(
+        "run", "--before", command, "--after", command, "--launches", 3, "--out", "r", "--format", "json"
+    )
+    rows = json.loads(done.out)["rows"]
+    assert [(row["phase"], row["low"] < row["high"]) for row in rows] == [
+        ("prompt", True),
+        ("generation", True),
+    ]
+
+
+@pytest.mark.llamacpp
+def test_dropped_rows_are_noticed_and_a_notebook_takes_the_folders(labbook_command, model, tmp_path):
+    command = f"llama-batched-bench -m {model} -c 256 -npp 64 -ntg 4 -npl 1,2,8 -kvu -t 1"
+    done = labbook_command("run", "--before", command, "--after", command, "--launches", 3, "--out", "r")
+    assert (done.status, " of 3 rows" in done.err) == (0, True)
+    assert set(labbook.read("r")["B"]) <= {1, 2}
+    pages, failures = build_reports(
+        ["pr17103"], ["before=r/before", "after=r/after", "live_npp=64"], tmp_path
+    )
+    assert failures == []
+    assert Page(pages[0]).lacks("rests on all 6 files") == []
+    assert "Put llama.cpp on PATH" not in Page(pages[0]).text

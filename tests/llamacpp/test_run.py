@@ -1,0 +1,170 @@
+"""`labbook run`, with real child processes."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from labbook import InputError
+from labbook.llamacpp.commands import Command, parse_command
+
+FAKE = f'"{sys.executable}" -S "{Path(__file__).with_name("fake_bench.py")}"'
+RUN = ["run", "--before", f"{FAKE} 100", "--after", f"SCALE=2 {FAKE} 101", "--launches", "3", "--out", "out"]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+
+@pytest.fixture(autouse=True)
+def script(tmp_path, monkeypatch, write):
+    monkeypatch.chdir(tmp_path)
+    return write("script", "")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def no_child_is_left():
+    def is_gone(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return eventually(lambda: all(is_gone(int(pid)) for pid in Path("pids").read_text().split()))
+
+
+def finished():
+    return len(json.loads(Path("out/run.json").read_text())["launches"])
+
+
+def calls():
+    return Path("calls").read_text().split()
+
+
+def test_a_run_confirms_and_can_be_compared_again(labbook_command):
+    done = labbook_command(*RUN, "--format", "json")
+    [row] = json.loads(done.out)["rows"]
+    assert (round(row["speedup"], 1), row["verdict"], row["confirmed"]) == (2, "faster", True)
+    assert [sorted(calls()[n : n + 2]) for n in (0, 2, 4)] == [["100", "101"]] * 3
+    assert "could have detected" in done.err
+    for again in (["compare", "out/before", "out/after"], ["compare", "out"], RUN):
+        assert labbook_command(*again, "--format", "json").out == done.out
+    assert len(calls()) == 6
+
+
+def test_the_order_within_pairs_is_random(labbook_command, script):
+    script.write_text("1 fail")
+    labbook_command(*RUN, "--launches", 60)
+    assert {pair[0] for pair in json.loads(Path("out/run.json").read_text())["order"]} == {"before", "after"}
+
+
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [("fail", "exited with status 1"), ("nothing", "printed no results"), ("hang", "timed out after 2 s")],
+)
+def test_a_bad_launch_stops_the_run_which_then_resumes(labbook_command, script, action, cause):
+    script.write_text(f"4 {action}")
+    done = labbook_command(*RUN, "--timeout", 2)
+    assert (done.status, cause in done.err, "loading" in done.err, finished()) == (1, True, True, 3)
+    assert action != "hang" or no_child_is_left()
+    assert (labbook_command(*RUN).status, finished(), len(calls())) == (0, 6, 7)
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_an_interrupted_run_leaves_no_child_and_resumes(labbook_command, script, name):
+    script.write_text("4 hang")
+    code = "import signal, labbook.cli; signal.signal(2, signal.default_int_handler); labbook.cli.main()"
+    with subprocess.Popen([sys.executable, "-c", code, *RUN], stderr=subprocess.PIPE) as run:
+        assert eventually(Path("pids").exists)
+        assert "Another labbook run" in labbook_command(*RUN).err
+        run.send_signal(getattr(signal, name))
+        assert b"Traceback" not in run.stderr.read()
+    assert no_child_is_left()
+    assert (run.returncode != 0, finished()) == (True, 3)
+    assert (labbook_command(*RUN).status, len(calls())) == (0, 7)
+
+
+@pytest.mark.parametrize("failing_write", [5, 6, 7], ids=["output", "log", "record"])
+def test_a_half_written_launch_never_counts(labbook_command, monkeypatch, failing_write):
+    writes = iter(range(1, 100))
+
+    def sync(_):
+        if next(writes) == failing_write:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", sync)
+    done = labbook_command(*RUN)
+    assert (done.status, "No space left" in done.err) == (1, True)
+    assert len(json.loads(labbook_command("read", "out", "--format", "json").out)) == 1
+    assert (labbook_command(*RUN).status, finished()) == (0, 6)
+
+
+def test_a_folder_takes_one_run_only(labbook_command, write):
+    labbook_command(*RUN)
+    for change, cause in [
+        (["--after", f"{FAKE} 7"], "another --after"),
+        (["--launches", 4], "fixed beforehand"),
+        (["--out", "."], "other files"),
+    ]:
+        done = labbook_command(*RUN, *change)
+        assert (done.status, cause in done.err) == (2, True)
+    write("out/run.json", Path("out/run.json").read_text().replace('"version": 1', '"version": 2'))
+    assert "format version 2" in labbook_command("compare", "out").err
+    assert len(calls()) == 6
+
+
+def test_a_missing_program_is_found_before_any_launch(labbook_command):
+    done = labbook_command(*RUN, "--after", "no-such-program -m x")
+    assert (done.status, "no-such-program was not found" in done.err, Path("calls").exists()) == (
+        1,
+        True,
+        False,
+    )
+    assert labbook_command(*RUN).status == 0
+
+
+def test_a_useless_option_stops_the_run_after_one_pair(labbook_command):
+    assert (labbook_command(*RUN, "--where", "tg=9").status, len(calls())) == (2, 2)
+
+
+def test_commands_as_people_type_them():
+    home = os.path.expanduser("~")  # noqa: PTH111
+    typed = r"""A=1 B="x y" C:\bin\b.exe -m ~/m --model=~/n '~/far' "a;b" $HOME -ot x=CPU ''"""
+    words = [
+        r"C:\bin\b.exe",
+        "-m",
+        f"{home}/m",
+        f"--model={home}/n",
+        "~/far",
+        "a;b",
+        "$HOME",
+        "-ot",
+        "x=CPU",
+        "",
+    ]
+    assert parse_command(typed) == Command(words, {"A": "1", "B": "x y"})
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("a 2>&1", "without a shell"),
+        ("a | b", "without a shell"),
+        ("a 'b", "not closed"),
+        ("A=1", "no program"),
+    ],
+)
+def test_commands_that_cannot_work(typed, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_command(typed)
