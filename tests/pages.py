@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 class Page:
     def __init__(self, path):
         self.html = BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
-        for code in self.html.select("details.code"):
+        for code in self.html.select("details.code, .excerpt"):
             code.decompose()
         self.text = " ".join(self.html.main.get_text().split())
         self.verdicts = [verdict.get_text().lower() for verdict in self.html.select(".verdict")]
