@@ -4,10 +4,15 @@ import shutil
 from pathlib import Path
 
 from labbook.locations import DATA
+from labbook.measurements import is_setting
 
 PUBLISHED = DATA / "published"
 INPUTS = Path(__file__).with_name("inputs")
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+
+def settings_of(record):
+    return {name: value for name, value in record.items() if is_setting(name) and value is not None}
 
 
 def batched(generation, prompt=1000.0, pp=256, tg=16, header=True):

@@ -41,11 +41,6 @@ def is_time(unit: str) -> bool:
     return unit.partition("/")[0] in {"ns", "us", "ms", "s"}
 
 
-def settings_of(record: Record) -> Record:
-    """The settings that a row states."""
-    return {name: value for name, value in record.items() if is_setting(name) and value is not None}
-
-
 def to_frame(records: Iterable[Record]) -> pd.DataFrame:
     """Measurements from records: the fixed columns, then the settings, then the other figures."""
     frame = pd.DataFrame(list(records))
@@ -81,6 +76,12 @@ def plain_column(cells: pd.Series, convert: Callable[[Any], Any] = lambda value:
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
     """A column, which is all gaps if the frame lacks it."""
     return frame[name] if name in frame else pd.Series(float("nan"), frame.index)
+
+
+def with_defaults(rows: pd.DataFrame, name: str, default: Any) -> pd.Series:
+    """A setting's column, with the default where llama-bench did not print it."""
+    cells = column(rows, name).astype(object)
+    return cells.mask(cells.isna() & (rows["tool"] == "llama-bench"), default)
 
 
 def select(frame: pd.DataFrame, **wanted: Any) -> pd.DataFrame:

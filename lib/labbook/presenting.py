@@ -1,6 +1,5 @@
 """Make a comparison as the command's options ask, and hand it over in each form that they name."""
 
-import math
 import os
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from labbook.comparison import Comparison, compare
 from labbook.comparison.gate import gate, sensitivity
 from labbook.errors import InputError
 from labbook.measurements import INFO
+from labbook.parameters import as_number
 from labbook.readers.files import standard_input
 from labbook.views import exports, terminal
 from labbook.views.comparisons import unpaired_table
@@ -30,8 +30,7 @@ class Choices:
     as_launches: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 <= self.threshold < math.inf:
-            raise InputError(f"--threshold must be a percentage of 0 or more, not {self.threshold}.")
+        as_number("threshold", self.threshold)
 
     def compare(self, paths: Sequence[str]) -> Comparison:
         return compare(*paths, **asdict(self))
@@ -59,9 +58,9 @@ class Output:
             # The report's notebook reads the input again, which a pipe does not allow.
             paths = [_kept(path, Path(folder, str(n))) if self.html else path for n, path in enumerate(paths)]
             comparison = choices.compare(paths)
+            self._print(comparison)
             if self.plot:
                 _write(self.plot, self._figure(comparison, self.plot.suffix[1:].lower()))
-            self._print(comparison)
             if self.html:
                 from labbook.reports.build import single_page
 

@@ -92,6 +92,7 @@ def test_sides_from_the_file_names_in_one_folder(write):
 def test_an_absent_column_is_the_default():
     plain, both = bench({"tg8": 10}), bench({"tg8": 20}, fa=0) + bench({"tg8": 40}, fa=1)
     assert list(labbook.compare(parse(plain, "a"), parse(both, "b")).rows["speedup"]) == [2]
+    assert list(labbook.compare(parse(plain, "a"), parse(both, "b"), where="fa=0").rows["speedup"]) == [2]
     assert list(labbook.compare(parse(plain + bench({"tg8": 40}, fa=1), "a"), by="fa").rows["speedup"]) == [4]
 
 

@@ -63,9 +63,25 @@ def test_a_run_confirms_and_can_be_compared_again(labbook_command):
 
 
 def test_the_order_within_pairs_is_random(labbook_command, script):
-    script.write_text("1 fail")
-    labbook_command(*RUN, "--launches", 60)
-    assert {pair[0] for pair in json.loads(Path("out/run.json").read_text())["order"]} == {"before", "after"}
+    script.write_text("1 fail\n2 fail")
+    orders = []
+    for out in ("out", "again"):
+        labbook_command(*RUN, "--launches", 60, "--out", out)
+        orders.append(json.loads(Path(out, "run.json").read_text())["order"])
+    assert orders[0] != orders[1]
+
+
+@posix_only
+def test_a_rebuilt_program_is_not_passed_off_with_old_results(labbook_command, write, monkeypatch):
+    program = write("bench", f"#!/bin/sh\n{FAKE} 100\n")
+    program.chmod(0o755)
+    run = [*RUN, "--before", "./bench", "--launches", 1, "--out", Path("out").absolute()]
+    assert labbook_command(*run).status == 0
+    assert "Nothing is launched" in labbook_command(*run).err
+    program.write_text(f"#!/bin/sh\n{FAKE} 50\n")
+    assert "./bench has changed" in labbook_command(*run).err
+    monkeypatch.chdir("out")
+    assert "relative paths" in labbook_command(*run).err
 
 
 @pytest.mark.parametrize(
@@ -76,6 +92,7 @@ def test_a_bad_launch_stops_the_run_which_then_resumes(labbook_command, script, 
     script.write_text(f"4 {action}")
     done = labbook_command(*RUN, "--timeout", 2)
     assert (done.status, cause in done.err, "loading" in done.err, finished()) == (1, True, True, 3)
+    assert "3 launches are still to do" in labbook_command("compare", "out").err
     assert action != "hang" or no_child_is_left()
     assert (labbook_command(*RUN).status, finished(), len(calls())) == (0, 6, 7)
 

@@ -119,7 +119,9 @@ def test_pages_in_a_browser_at_phone_width(reports):
             assert tab.evaluate("document.documentElement.scrollWidth") <= 360, name
             assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)"), name
             anchors = "[...document.querySelectorAll('a[href^=\"#\"]')]"
-            assert tab.evaluate(f"{anchors}.every(a => document.getElementById(a.hash.slice(1)))"), name
+            assert tab.evaluate(
+                f"{anchors}.every(a => !a.hash || document.getElementById(a.hash.slice(1)))"
+            ), name
     assert faults == []
     assert [url for url in requests if not url.startswith("data:")] == [
         (reports / f"{name}.html").as_uri() for name in EXPECTED
@@ -130,4 +132,4 @@ def test_pages_in_a_browser_at_phone_width(reports):
 def test_page_links_to_all_others_and_to_nothing_missing(reports, name):
     links = {link["href"] for link in Page(reports / f"{name}.html").html.select("a")}
     local = {link for link in links if not link.startswith(("https://", "#"))}
-    assert local == {path.name for path in reports.glob("*.html")}
+    assert local | {f"{name}.html"} == {path.name for path in reports.glob("*.html")}

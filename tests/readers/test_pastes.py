@@ -110,6 +110,41 @@ PAIRS = {
         ONE,
     ),
     "columns: no header": ("| m | tg8@d4 | 10.00 | 20.00 | 2.00 |\n", ONE),
+    "a remark below a label": (f"master:\n{tg(10)}PR:\nRebased on master\n{tg(20)}", ONE),
+    "a remark below a heading": (f"# Before\nWith the new driver:\n{tg(10)}# After\n{tg(20)}", ONE),
+    "a branch in the prompt": (
+        "".join(f"{s}:\nme@pc ~/x (master)\n{tg(r)}" for s, r in [("old", 10), ("new", 20)]),
+        ONE,
+    ),
+    "a label outweighs build numbers": (
+        f"{tg(10)}build: 1a2b3c4 (9)\n\nPR:\n{tg(20)}build: 5d6e7f8 (8)\n",
+        ONE,
+    ),
+    "sides on the build lines": (
+        f"{tg(20)}build: 1a2b3c4 (8) (PR)\n{tg(10)}build: 5d6e7f8 (9) (master)\n",
+        ONE,
+    ),
+    "a second version": (f"master\n{tg(10)}PR\n{tg(15)}PR v2\n{tg(20)}", [(10, 15), (10, 20)]),
+    "divider rows": ("| test | t/s |\n| **PR** | |\n| tg8 | 20.0 |\n| master | |\n| tg8 | 10.0 |\n", ONE),
+    "a cell more": ("| test | t/s |\n| tg8 | 20.0 | PR |\n| tg8 | ~~9.0~~ 10.0 | master |\n", ONE),
+    "padded cells": (
+        "| model | test | t/s |\n| m (old) |  tg8 |  10 |\n| pp8 t/s (new) |  tg8 |  20 |\n",
+        ONE,
+    ),
+    "html": (
+        "<tr><th>test</th><th>old</th><th>new</th></tr>\n<tr><td>tg8</td><td>10.0</td><td>20.0</td></tr>\n",
+        ONE,
+    ),
+    "columns: other measures": (
+        "| test | old t/s | new t/s | old VRAM | new VRAM |\n| tg8 | 10 | 20 | 7 | 8 |\n",
+        ONE,
+    ),
+    "columns: the test by another name": (
+        "| Metric | Before | After |\n| tg8 | 10 | 20 |\n| PPL | 7 | 8 |\n",
+        ONE,
+    ),
+    "columns: a whole case": ("| Test | old (TFLOPS) | new (TFLOPS) |\n| ADD(n=1) | 10.0 | 20.0 |\n", ONE),
+    "columns: new in a branch's name": ("| test | t/s new-fa | t/s fa-v2 |\n| tg8 | 10 | 20 |\n", ONE),
     "an arrow is no ±": ("| test | t/s |\n| tg8 | 10.00 → 20.00 |\n", ONE),
 }
 
@@ -144,6 +179,14 @@ def test_sides_that_are_not_evident_are_never_guessed(text, option):
         ("RTX 4070, this PR (1a2b3c4)", "PR", "RTX 4070"),
         ("Before (master)", "before", ""),
         ("master + PR #123", "PR", "+"),
+        ("Without patch", "before", ""),
+        ("With patch", "patched", ""),
+        ("Post-PR", "PR", ""),
+        ("PR1234", "PR", ""),
+        ("master, no PR", "master", ""),
+        ("master with PR", "PR", ""),
+        ("This PR (vs master)", "PR", ""),
+        ("PR reverted", "before", ""),
         ("origin/master", "master", ""),
         ("New quant types", None, "New quant types"),
         ("before/after", None, "before/after"),
@@ -152,6 +195,25 @@ def test_sides_that_are_not_evident_are_never_guessed(text, option):
 )
 def test_labels(label, side, rest):
     assert (parse_label(label).side, parse_label(label).rest) == (side, rest)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| test | master ms/token | PR ms/token |\n| tg8 | 10.0 | 20.0 |\n",
+        "| test | master latency | PR latency |\n| tg8 | 10.0 | 20.0 |\n",
+        "Lower is better.\n| test | master | PR |\n| tg8 | 10.0 | 20.0 |\n",
+        "| test | t/s |\n| tg8 | 1e-320 |\n",
+    ],
+)
+def test_what_may_be_no_speed_is_not_read_as_one(text):
+    with pytest.raises(labbook.InputError, match="No measurement"):
+        parse(text, "a")
+
+
+def test_labels_below_their_results_pair_nothing():
+    rows = parse(f"{tg(10)}(master)\n{tg(20)}(PR)\n{tg(30)}(master)\n", "a")
+    assert (rows["side"].isna().all(), "below their results" in rows.attrs["warnings"][0]) == (True, True)
 
 
 @pytest.mark.parametrize("sign", ["Â±", "┬▒", "+/-", "+-", "?", "\ufffd", "卤", "&plusmn;"])

@@ -3,8 +3,8 @@
 import pytest
 
 import labbook
-from labbook.measurements import settings_of, to_records
-from samples import INPUTS, batched, bench, ops, timings
+from labbook.measurements import to_records
+from samples import INPUTS, batched, bench, ops, settings_of, timings
 
 
 def test_batched_bench_skips_logs_and_the_timing_block_that_sums_it_up():

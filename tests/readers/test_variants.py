@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import labbook
-from labbook.measurements import settings_of, to_records
+from labbook.measurements import to_records
 from labbook.readers import load
 from labbook.readers.cells import number, with_points
 from labbook.readers.scanner import scan
 from labbook.views import exports
-from samples import PUBLISHED, batched, bench, ops, timings
+from samples import INPUTS, PUBLISHED, batched, bench, ops, settings_of, timings
 
 TABLES = {
     "batched": batched({1: 50.25, 2: 1080.5}, prompt=1234.5),
@@ -46,6 +46,11 @@ TABLES_ONLY = {
     **{f"separator {s!r}": separated_by(s) for s in ["\t", ";", ",", "   "]},
     "european csv": lambda text: decimal_commas(separated_by(";")(text)),
     "upper-case header": lambda text: re.sub(r"(?m)^\| (model|PP).*", lambda m: m[0].upper(), text),
+    "a row of units": lambda text: re.sub(r"(?m)^\| (model|PP).*\n", lambda m: m[0] + "| - | - |\n", text),
+    "full-width digits": lambda text: text.replace("5", "\uff15").replace(".", "\uff0e"),
+    "a total row": lambda text: (
+        text + "| Total |" + " 1.50 |" * (text.splitlines()[-1].count("|") - 2) + "\n"
+    ),
     "thousands": lambda text: re.sub(r"\b(\d)(\d{3}\.\d\d)", r"\1,\2", text),
 }
 
@@ -69,9 +74,11 @@ def test_variant_reads_like_the_clean_file(write, sample, variant):
         ("| m | tg8 | 1,402 |\n", "could be 1.402 or 1402"),
         ("| m | tg8 | 7 | 3.50 ± 0.1 |\n", "4 cells under a header of 3"),
         ("| m | warm-up | 3.50 ± 0.1 |\n", "not a test"),
+        ("| m | tg8 (ms) | 3.50 |\n", "not a speed"),
         ("| m | tg8 | -3.50 |\n", "negative"),
         ("| m | tg8 | fast |\n", "looks like a result"),
         ("| m | tg8 | 74.9", "cut short"),
+        ('{"pl": 1, "speed_pp": 5.0, "speed_tg": 6.0,}\n', "looks like a result"),
         ("eval time = 12.00 ms / 3 ru", "looks like a result"),
     ],
 )
@@ -94,6 +101,16 @@ def test_saved_measurements_read_back_whole(write, labbook_command, format):
     assert to_records(labbook.read(saved)) == to_records(labbook.read(*paths))
 
 
+def test_valid_utf8_is_never_taken_for_another_encoding(write):
+    line = (INPUTS / "llama-bench-b9222.jsonl").read_text().replace("MKL", "窥蹭侈辅" * 2)
+    assert set(labbook.read(write("a", line))["cpu"]) == {"窥蹭侈辅窥蹭侈辅, AMD EPYC"}
+
+
+def test_a_csv_that_a_spreadsheet_retitled_and_reformatted(write):
+    row = labbook.read(write("a", "N Prompt;Flash Attn;Avg Ts\n8;TRUE;1 402,5\n")).iloc[0]
+    assert (row.pp, row.fa, row.value) == (8, 1, 1402.5)
+
+
 def test_text_in_a_csv_is_no_formula(write):
     assert ",'=1+2," in exports.csv(load(write("a", bench({"tg8": 5}, model="=1+2"))))
 
@@ -105,8 +122,11 @@ def test_two_decimals_are_read_in_any_convention(hundredths, marks):
 
 
 @given(st.sampled_from(list(SAMPLES.values())), st.data())
-def test_damaged_text_never_crashes_the_reader(sample, data):
+def test_a_damaged_line_never_yields_a_figure_that_was_not_there(sample, data):
     start = data.draw(st.integers(0, len(sample)))
     damage = data.draw(st.text('|,.;\t\n{}[]"-e09 ±', max_size=6))
-    records, _ = scan(sample[:start] + damage + sample[start + data.draw(st.integers(0, 9)) :], "a")
-    assert all(0 < record["value"] < float("inf") for record in records)
+    lines = sample.splitlines()
+    hit = sample.count("\n", 0, start)
+    damaged = "\n".join([*lines[:hit], [*lines, ""][hit][:7] + damage, *lines[hit + 1 :], ""])
+    clean = {record["value"] for record in scan(sample, "a")[0]}
+    assert {record["value"] for record in scan(damaged, "a")[0]} <= clean

@@ -40,7 +40,7 @@ def test_a_failure_is_named_and_leaves_no_old_page(labbook_command, write):
     assert [page.name for page in out.glob("*.html")] == ["index.html"]
     page = BeautifulSoup((out / "index.html").read_text(encoding="utf-8"), "html.parser")
     assert page.select_one("pre.output").get_text() == "'1234e56' 0 False\n"
-    assert {link["href"] for link in page.select("a")} == {"index.html"}
+    assert {link["href"] for link in page.select("a")} == {"#", "index.html"}
 
 
 def test_export_makes_the_same_page(labbook_command, tmp_path):

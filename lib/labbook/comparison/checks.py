@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from labbook.comparison.statistics import Numbers
+from labbook.comparison.statistics import Sample, has_enough_launches
 from labbook.measurements import column
 from labbook.views.table import text
 
@@ -12,10 +12,20 @@ TYPED = re.compile(r"([-+]?\d{1,9}(?:\.(\d{1,9}))?) ?([%x×]?)")
 MOST = 5  # warnings of one kind
 
 
-def dropped_rows(before: Numbers, after: Numbers, launch: pd.Series) -> list[str]:
-    """Given each pair's number of launches on either side."""
-    short = ((before < before.max()) | (after < after.max())) & launch.notna()
-    return [f"{short.sum()} of {len(short)} rows have fewer launches than the others."] * bool(short.any())
+def odd_launches(before: Sample, after: Sample, launch: pd.Series) -> list[str]:
+    """Rows that some launches lack, and launches that look like copies of each other."""
+    warnings = []
+    short = (
+        (before.launches < before.launches.max()) | (after.launches < after.launches.max())
+    ) & launch.notna()
+    if short.any():
+        warnings.append(f"{short.sum()} of {len(short)} rows have fewer launches than the others.")
+    if (flat := has_enough_launches(before, after) & (before.between + after.between == 0)).any():
+        warnings.append(
+            f"In {flat.sum()} rows, all launches of each side gave exactly the same figure. "
+            "If they are copies, or rounded too coarsely, their range and verdict mean nothing."
+        )
+    return warnings
 
 
 def token_counts(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
@@ -45,7 +55,7 @@ def typed_speedups(before: pd.DataFrame, after: pd.DataFrame, speedups: pd.Serie
             scale = 100 if is_percent else 1
             last_digit = 10.0 ** -max(len(typed[2] or ""), not is_percent)  # 1.00 was read as 1
             rounding = last_digit + scale * ratio * sum(0.005 / side["value"][n] for side in (before, after))
-            readings = [scale * ratio, *[100 * (ratio - 1)] * is_percent]
+            readings = [100 * ratio, 100 * (ratio - 1)] if is_percent else [ratio]
             if all(abs(float(typed[1]) - reading) > rounding for reading in readings):
                 place = f"{after['source'][n]}:{text(after['line'][n])}"
                 warnings.append(

@@ -4,7 +4,7 @@ from itertools import islice
 
 import pandas as pd
 
-from labbook.measurements import COMMIT, DEFAULTS, column, is_setting
+from labbook.measurements import COMMIT, DEFAULTS, column, is_setting, with_defaults
 from labbook.views.table import text
 
 
@@ -13,8 +13,7 @@ def choices_in(rows: pd.DataFrame) -> dict[str, pd.Series]:
     choices = {name: rows[name] for name in rows if is_setting(name)}
     for name in DEFAULTS.keys() & choices.keys():  # llama-bench prints no column for a default
         if set(choices[name]).isdisjoint(DEFAULTS[name]):
-            is_default = choices[name].isna() & (rows["tool"] == "llama-bench")
-            choices[name] = choices[name].astype(object).mask(is_default, DEFAULTS[name][0])
+            choices[name] = with_defaults(rows, name, DEFAULTS[name][0])
     choices |= {
         "heading": _headings(rows),
         "commit": column(rows, COMMIT),
@@ -44,14 +43,15 @@ def _tables(rows: pd.DataFrame) -> pd.Series:
 
 
 def advice(rows: pd.DataFrame) -> str:
-    lines = ["Found one side only: nothing here says what is before and what is after. The input holds:"]
+    lines = ["Found one side only: nothing here names both a before and an after. The input holds:"]
     tables = rows.assign(heading=_headings(rows)).groupby(_tables(rows))
     for number, table in islice(tables, 12):
         first = table.iloc[0]
         under = f" under {first['heading']!r}" if text(first["heading"]) else ""
         place = f"{text(first['source'])}, lines {text(table['line'].min())} to {text(table['line'].max())}"
         lines += [f"  table {number}: {len(table)} measurements of {first['tool']}{under} ({place})"]
-    lines += [f"  and {len(tables) - 12} more"] * (len(tables) > 12)
+    if len(tables) > 12:
+        lines.append(f"  and {len(tables) - 12} more")
     options = [f"--by {name}" for name in choices_in(rows) if name not in ("pp", "tg")]
     options.sort(key=lambda option: option not in ("--by heading", "--by table"))
     pick = f"pick the sides with {' or '.join(options[:6])}, or " if options else ""

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from labbook.errors import InputError
-from labbook.measurements import is_setting
+from labbook.measurements import DEFAULTS, is_setting, with_defaults
 from labbook.readers.settings import as_settings, column_name
 from labbook.views.labels import test_names
 from labbook.views.table import text
@@ -37,6 +37,8 @@ def keep_where(rows: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
 def _column(rows: pd.DataFrame, name: str) -> pd.Series:
     if name.lower() == "test" and {"pp", "tg", "depth"} <= set(rows):
         return test_names(rows)
+    if column_name(name) in DEFAULTS and "llama-bench" in set(rows["tool"]):
+        return with_defaults(rows, column_name(name), DEFAULTS[column_name(name)][0])
     choice = [*filter(is_setting, rows), "phase", "tool", "side", "source", "unit"]
     for spelling in (name, column_name(name), OTHER_NAMES.get(name.lower()), f"info_{name.lower()}"):
         if spelling in rows:

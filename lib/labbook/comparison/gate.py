@@ -21,8 +21,10 @@ def gate(comparison: Comparison) -> tuple[bool, str]:
     if reasons:
         return False, " ".join(["Failed:", *reasons])
     worst = max(100 * (1 - rows["low"].fillna(rows["speedup"]).min()), comparison.threshold)
-    caveat = " The figures state no spread, so noise may hide more." * bool(rows["low"].isna().any())
-    if not caveat and (rows["info_launches"] < 3).any():
+    caveat = ""
+    if rows["low"].isna().any():
+        caveat = " The figures state no spread, so noise may hide more."
+    elif (rows["info_launches"] < 3).any():
         caveat = " That is a rough range from too few launches, so noise may hide more."
     return (
         True,

@@ -33,37 +33,47 @@ class Pairing:
 def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
     """Pair the rows of each tool and set-up. Every row ends up in a pair or among the unpaired."""
     rows = rows[rows["side"].isin([baseline, side])]
+    keyed, findings = _with_keys(rows, baseline, side)
+    is_copy = keyed["launch"].notna() & keyed.duplicated(["pair", "side", "launch", "value"])
+    keyed = _break_ties(keyed[~is_copy])
+
+    is_after, keys = keyed["side"] == side, keyed["pair"]
+    is_alone = ~(keys.isin(keys[is_after]) & keys.isin(keys[~is_after]))
+    is_paired = ~is_alone & ~_is_ambiguous(keyed)
+    reasons = is_after.map({True: f"not in {baseline}", False: f"not in {side}"}).where(
+        is_alone, SEVERAL_TIMES
+    )
+    unpaired = rows.loc[keyed.index[~is_paired]].assign(reason=reasons[~is_paired])
+
+    paired = keyed[is_paired].assign(pair=pd.factorize(keys[is_paired])[0])
+    before, after = (paired[paired["side"] == name] for name in (baseline, side))
+    return Pairing(before, after, unpaired, findings if len(paired) else [])
+
+
+def _with_keys(rows: pd.DataFrame, baseline: str, side: str) -> tuple[pd.DataFrame, list[str]]:
+    """The rows with equal numbers in `pair` where they measured the same, less the settings left out."""
     is_after = (rows["side"] == side).to_numpy()
-    coded = {n: pd.factorize(rows[n]) for n in rows if is_setting(n) or n in WORKLOAD}
+    coded = {name: pd.factorize(rows[name]) for name in rows if is_setting(name) or name in WORKLOAD}
     keys, findings = np.empty(len(rows), np.intp), []
     ignored: dict[str, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(len(rows), bool))
     families = _combined(pd.factorize(column(rows, name))[0] for name in ("tool", "setup", "op"))
-    for places in pd.Series(families).groupby(families).indices.values():
-        family = Family(
-            rows.iloc[places[0]], {n: (c[places], v) for n, (c, v) in coded.items()}, is_after[places]
-        )
-        keys[places] = family.keys() + len(rows) * families[places[0]]
+    for number, places in pd.Series(families).groupby(families).indices.items():
+        own = {name: (codes[places], values) for name, (codes, values) in coded.items()}
+        family = Family(rows.iloc[places[0]], own, is_after[places])
+        keys[places] = number * len(rows) + family.keys()
         findings += family.findings(baseline, side)
         for name in family.ignored:
             ignored[name][places] = True
+    blanked = {name: rows[name].mask(places) for name, places in ignored.items()}
+    return rows.assign(**blanked, pair=pd.factorize(keys)[0]), findings
 
-    kept = ~(
-        rows["launch"].notna() & rows[["side", "launch", "value"]].assign(key=keys).duplicated()
-    ).to_numpy()
-    settled = rows.assign(**{name: rows[name].mask(places) for name, places in ignored.items()})
-    rows, settled, keys, is_after = rows[kept], settled[kept], keys[kept], is_after[kept]
+
+def _break_ties(rows: pd.DataFrame) -> pd.DataFrame:
     for name, values in _tie_breakers(rows):
-        is_tied = _is_ambiguous(rows, keys, is_after) & values.notna().to_numpy()
-        if is_tied.any():
-            keys = _combined([_combined([keys]), pd.factorize(values.where(is_tied))[0]])
-            settled = settled.assign(**{name: values.where(is_tied, column(settled, name))})
-
-    is_alone = ~(np.isin(keys, keys[is_after]) & np.isin(keys, keys[~is_after]))
-    is_paired = ~is_alone & ~_is_ambiguous(rows, keys, is_after)
-    reasons = np.where(is_alone, np.where(is_after, f"not in {baseline}", f"not in {side}"), SEVERAL_TIMES)
-    paired, is_after = settled[is_paired].assign(pair=_combined([keys[is_paired]])), is_after[is_paired]
-    unpaired = rows[~is_paired].assign(reason=reasons[~is_paired])
-    return Pairing(paired[~is_after], paired[is_after], unpaired, findings * (len(paired) > 0))
+        if (is_tied := _is_ambiguous(rows) & values.notna()).any():
+            keys = _combined([rows["pair"].to_numpy(), pd.factorize(values.where(is_tied))[0]])
+            rows = rows.assign(**{name: values.where(is_tied, column(rows, name))}, pair=keys)
+    return rows
 
 
 class Family:
@@ -72,7 +82,7 @@ class Family:
     def __init__(
         self, first: pd.Series, coded: dict[str, tuple[Codes, Any]], is_after: NDArray[np.bool_]
     ) -> None:
-        self.is_after = is_after
+        self.is_after, self.prints_no_defaults = is_after, first["tool"] == "llama-bench"
         self.codes = {name: codes for name, (codes, _) in coded.items() if codes.min() < codes.max()}
         self.values = {name: coded[name][1] for name in self.codes}
         self.ignored: dict[str, tuple[list[str], list[str]]] = {}  # with the values on each side
@@ -80,7 +90,7 @@ class Family:
         if is_after.all() or not is_after.any():
             return
         for name in list(self.codes):
-            if first["tool"] == "llama-bench" and name in DEFAULTS:
+            if self.prints_no_defaults and name in DEFAULTS:
                 self._fill_default(name)
         for name in list(self.codes):
             old, new = self._on_each_side(name)
@@ -98,11 +108,11 @@ class Family:
     def findings(self, baseline: str, side: str) -> list[str]:
         changes, omitted = [], defaultdict(list)
         for name, (old, new) in self.ignored.items():
-            if old and new:
-                changes.append(f"{name} ({', '.join(old)} → {', '.join(new)})")
+            if (old and new) or (self.prints_no_defaults and name in DEFAULTS):
+                changes.append(f"{name} ({', '.join(old) or 'default'} → {', '.join(new) or 'default'})")
             else:
                 omitted[baseline if old else side].append(f"{name} ({', '.join(old + new)})")
-        found = [f"{baseline} and {side} differ throughout in {', '.join(changes)}"] * bool(changes)
+        found = [f"{baseline} and {side} differ throughout in {', '.join(changes)}"] if changes else []
         found += [f"Only {name} states {', '.join(names)}" for name, names in omitted.items()]
         return [f"{finding}; rows are paired on the other settings." for finding in found] + [
             f"One side has no column for {default}, so it is taken to have that default."
@@ -115,7 +125,8 @@ class Family:
         )
 
     def _named(self, name: str, codes: set[int]) -> list[str]:
-        return [text(self.values[name][code]) for code in sorted(codes - {-1})[:4]] + ["…"] * (len(codes) > 4)
+        named = [text(self.values[name][code]) for code in sorted(codes - {-1})[:5]]
+        return named if len(named) < 5 else [*named[:4], "…"]
 
     def _fill_default(self, name: str) -> None:
         old, new = self._on_each_side(name)
@@ -123,7 +134,8 @@ class Family:
         default = next((value for value in DEFAULTS[name] if value in present), None)
         if {-1} in (old, new) and default is not None:
             self.codes[name] = np.where(self.codes[name] < 0, present[default], self.codes[name])
-            self.defaulted += [f"{name}={default}"] * (len(present) > 1)
+            if len(present) > 1:
+                self.defaulted.append(f"{name}={default}")
 
     def _can_do_without(self, name: str) -> bool:
         """Whether rows that differ on one side would still differ."""
@@ -138,19 +150,19 @@ def _combined(columns: Iterable[NDArray[Any]]) -> Codes:
     """Number the distinct combinations, in the order in which they come."""
     combined: Any = 0
     for codes in columns:
-        combined = pd.factorize(combined * (len(codes) + 2) + codes + 1)[0]
+        combined = pd.factorize(combined * (int(codes.max(initial=0)) + 2) + codes + 1)[0]
     return np.asarray(combined)
 
 
-def _is_ambiguous(rows: pd.DataFrame, keys: Codes, is_after: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _is_ambiguous(rows: pd.DataFrame) -> pd.Series:
     """Equal rows may be different machines or model files, unless they are launches of one build."""
-    groups = _combined([_combined([keys]), is_after])
+    groups = rows.groupby(["pair", "side"]).ngroup().to_numpy()
     launches, commits = pd.factorize(rows["launch"])[0], pd.factorize(column(rows, COMMIT))[0]
     is_doubtful = (launches < 0) | pd.Series(_combined([groups, launches])).duplicated().to_numpy()
     is_doubtful |= (commits >= 0) & (
         commits != pd.Series(commits).groupby(groups).transform("max").to_numpy()
     )
-    return np.isin(keys, keys[is_doubtful & (np.bincount(groups)[groups] > 1)])
+    return rows["pair"].isin(rows["pair"][is_doubtful & (np.bincount(groups)[groups] > 1)])
 
 
 def _tie_breakers(rows: pd.DataFrame) -> Iterable[tuple[str, pd.Series]]:

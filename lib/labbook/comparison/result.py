@@ -1,6 +1,5 @@
 """`compare`, and the Comparison that it returns."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +12,8 @@ from labbook.comparison.launches import ran_as_blocks
 from labbook.comparison.pairing import SEVERAL_TIMES, Pairing, pair
 from labbook.comparison.sides import find_sides
 from labbook.errors import InputError
-from labbook.measurements import INFO, RESULTS, Record, is_setting, is_time, tidy, to_records
+from labbook.measurements import COMMIT, INFO, RESULTS, Record, is_setting, is_time, tidy, to_records
+from labbook.parameters import as_number
 from labbook.views import html, terminal
 from labbook.views.comparisons import comparison_tables, unpaired_table
 from labbook.views.table import Table
@@ -84,8 +84,7 @@ def compare(
 
     Raises InputError where the sides are not evident, or nothing pairs.
     """
-    if not 0 <= threshold < math.inf:
-        raise InputError(f"The threshold must be a percentage of 0 or more, not {threshold}.")
+    threshold = as_number("threshold", threshold)
     rows, inputs, warnings = gather(sides, as_launches)
     found = find_sides(keep_where(rows, [where] if isinstance(where, str) else where), inputs, by)
     found.choose(baseline, list(names))
@@ -93,9 +92,9 @@ def compare(
     pairings = [pair(found.rows, baseline, side) for side in others]
     warnings += found.warnings
     for side, pairing in zip(others, pairings, strict=True):
-        warnings += (
-            pairing.warnings + [f"No row of {side} pairs with one of {baseline}."] * pairing.after.empty
-        )
+        warnings += pairing.warnings
+        if pairing.after.empty:
+            warnings.append(f"No row of {side} pairs with one of {baseline}.")
 
     unpaired = pd.concat(pairing.unpaired for pairing in pairings)
     if len(inputs) == 1:  # within one text, a baseline row need not have a partner on every side
@@ -132,7 +131,7 @@ def _judge(pairing: Pairing, count: int, threshold: float, warnings: list[str]) 
             "All launches of one side ran before those of the other, so a drift of the machine would "
             "look like a change. That confirms nothing: launch the sides in turn."
         )
-    warnings += checks.dropped_rows(before.launches, after.launches, new["launch"])
+    warnings += checks.odd_launches(before, after, new["launch"])
     warnings += checks.token_counts(old, new) + checks.typed_speedups(old, new, speedup)
 
     results = [before.centre, after.centre, speedup, low, high, verdict, is_repeated & (verdict != "unclear")]
@@ -140,4 +139,8 @@ def _judge(pairing: Pairing, count: int, threshold: float, warnings: list[str]) 
     shared = {n: new[n].where(new[n] == old[n]) for n in new if n.startswith(INFO) and n != INPUT}
     rows = new[["side", "tool", "phase", "unit", *filter(is_setting, new)]]
     launches = pd.Series(before.launches).clip(upper=after.launches).astype(int)
+    if COMMIT in new and COMMIT in old:
+        shared["info_builds"] = (old[COMMIT].astype(str) + " → " + new[COMMIT].astype(str)).where(
+            old[COMMIT].notna() & new[COMMIT].notna()
+        )
     return rows.assign(**dict(zip(RESULTS, results, strict=True)), **shared, info_launches=launches)

@@ -118,9 +118,13 @@ def _by_commit(rows: pd.DataFrame) -> Sides | None:
     builds = (
         pd.to_numeric(column(rows, "info_build_number"), errors="coerce").groupby(commits, sort=False).min()
     )
-    is_dated = builds.is_unique and (builds > 0).all()
-    order = (builds.sort_values() if is_dated else builds).index
-    reason = "its build number is the lowest" if is_dated else "it comes first"
+    if rows["side"].notna().any():  # one label is enough to say which way round it is
+        roles = rows["side"].groupby(commits, sort=False).first().map(text).map(role)
+        order, reason = roles.sort_values(kind="stable").index, "of the label"
+    elif builds.is_unique and (builds > 0).all():
+        order, reason = builds.sort_values().index, "its build number is the lowest"
+    else:
+        order, reason = builds.index, "it comes first"
     return Sides(
         rows.assign(side=commits.map(str, na_action="ignore")).drop(columns="name", errors="ignore"),
         list(map(str, order)),
@@ -138,7 +142,7 @@ def _by_setting(rows: pd.DataFrame, inputs: list[str], by: str) -> Sides:
             f"--by needs a setting with several values ({', '.join(choices) or 'none here'}), not {by!r}."
         )
     values = choices[name]
-    rows = rows.drop(columns=[name, *["heading"] * (name == "table")], errors="ignore")
+    rows = rows.drop(columns=["heading" if name == "table" else name], errors="ignore")
     if name not in ("heading", "table"):  # what told sides apart now tells rows apart
         rows = rows.assign(label=rows["side"])
     if len(inputs) > 1 and name != "table":

@@ -15,7 +15,7 @@ from labbook.kernels.arguments import (
 
 
 def softmax(x: Array, *, workers: int | None = None) -> Array:
-    """Softmax over the last axis, as float32. A row of -inf gives zeros.
+    """Softmax over the last axis, computed in float32. A row of -inf gives zeros.
 
     `workers` share one row (#3710): threads on the CPU, warps of 32 threads on the GPU.
     Left out, it follows from the shape. A NumPy array runs on the CPU, a CUDA tensor on the GPU.

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from labbook.errors import RunError
-from labbook.llamacpp.children import Launcher, find_program, launcher
+from labbook.llamacpp.children import Launcher, launcher
 from labbook.llamacpp.commands import Command, expected_rows, parse_command
 from labbook.llamacpp.folder import FAILED, RunFolder, open_run
 from labbook.readers.files import scan_launch
@@ -36,15 +36,15 @@ def run_in_turn(
     out = out.expanduser()
     sides = [str(out / side) for side in SIDES]
     try:
-        with open_run(out, typed, launches) as folder, launcher() as starter:
-            for side, _ in folder.remaining()[:2]:
-                find_program(commands[side])
-            with _progress(folder, quiet) as advance:
-                for side, number in folder.remaining():
-                    note = _launch(folder, starter, commands[side], side, number, timeout)
-                    advance(note)
-                    if len(folder.record["launches"]) == 2:
-                        check(sides)
+        with (
+            open_run(out, typed, launches) as folder,
+            launcher() as starter,
+            _progress(folder, quiet) as advance,
+        ):
+            for side, number in folder.remaining():
+                advance(_launch(folder, starter, commands[side], side, number, timeout))
+                if len(folder.record["launches"]) == 2:
+                    check(sides)
     except KeyboardInterrupt:
         print(f"Interrupted. {RESUME}", file=sys.stderr)
         raise
@@ -64,9 +64,8 @@ def _launch(
     if not records:
         folder.write(folder.path / FAILED, output + log)
         lines = [f"Launch {number} of --{side} {outcome.fault or 'printed no results'}.", *problems[:3]]
-        lines += [f"Its output, all of which is in {folder.path / FAILED}, ends:", outcome.ending()] * bool(
-            output or log
-        )
+        if output or log:
+            lines += [f"Its output, all of which is in {folder.path / FAILED}, ends:", outcome.ending()]
         raise RunError("\n".join([*lines, RESUME]))
     folder.add(
         {"side": side, "number": number, "started": started, "seconds": round(seconds, 3)}, output, log
@@ -105,6 +104,10 @@ def _progress(folder: RunFolder, quiet: bool) -> Iterator[Callable[[str | None],
             if not console.is_terminal:
                 console.print(f"launch {len(done)}/{total} ({done[-1]['side']}), {time_left()}")
 
-        if 0 < len(done) < total:
+        if len(done) == total:
+            console.print(
+                f"Nothing is launched: {folder.path} is a finished run. To measure anew, give another --out."
+            )
+        elif done:
             console.print(f"Resuming after {len(done)} of {total} launches.")
         yield advance

@@ -1,5 +1,6 @@
 """Write a run's folder so that no interruption can lose a finished launch, or pass off half of one."""
 
+import hashlib
 import json
 import os
 import platform
@@ -12,6 +13,7 @@ from pathlib import Path
 import filelock
 
 from labbook.errors import InputError
+from labbook.llamacpp.children import find_program
 from labbook.llamacpp.commands import parse_command
 from labbook.measurements import Record
 from labbook.readers.runs import FORMAT, RECORD, SIDES, VERSION, output_files, read_record
@@ -34,7 +36,6 @@ class RunFolder:
             self.write(file, data)
         self.record["launches"].append(launch)
         self.save()
-        (self.path / FAILED).unlink(missing_ok=True)
 
     def save(self) -> None:
         self.write(self.path / RECORD, json.dumps(self.record, indent=1).encode())
@@ -51,6 +52,8 @@ class RunFolder:
 @contextmanager
 def open_run(path: Path, commands: dict[str, str], launches: int) -> Iterator[RunFolder]:
     """Start a run in an empty folder, or resume the same run. No other run can enter meanwhile."""
+    if path.is_file():
+        raise InputError(f"{path} is a file. Give --out a new or empty folder.")
     path.mkdir(parents=True, exist_ok=True)
     if read_record(path) is None and any(file.name[0] != "." for file in path.iterdir()):
         raise InputError(f"{path} holds other files. Give --out a new or empty folder.")
@@ -80,11 +83,25 @@ def _check_same(path: Path, record: Record, commands: dict[str, str], launches: 
                 f"{path} holds a run with another --{side}: {record['commands'][side]}\n"
                 "Give --out a new folder."
             )
+        words = parse_command(commands[side]).words
+        places = [{Path(folder, word).resolve() for folder in (record["directory"], ".")} for word in words]
+        if any(len(both) > 1 and any(map(os.path.isfile, both)) for both in places):
+            raise InputError(f"The run in {path} has relative paths. Resume it from {record['directory']}.")
+        if _digest(commands[side]) != record["programs"][side]:
+            raise InputError(
+                f"{words[0]} has changed since the run in {path} began. Give --out a new folder."
+            )
     if len(record["order"]) != launches:
         raise InputError(
             f"{path} holds a run of {len(record['order'])} launches a side. That number is fixed beforehand, "
             "since going on until the result pleases gives false alarms. Give --out a new folder."
         )
+
+
+def _digest(command: str) -> str:
+    """Of the program's own file. A change to its shared libraries alone goes unnoticed."""
+    with Path(find_program(parse_command(command))).open("rb") as program:
+        return hashlib.file_digest(program, "sha256").hexdigest()
 
 
 def _new_record(commands: dict[str, str], launches: int) -> Record:
@@ -93,6 +110,7 @@ def _new_record(commands: dict[str, str], launches: int) -> Record:
         "version": VERSION,
         "labbook": version("llama-labbook"),
         "commands": commands,
+        "programs": {side: _digest(command) for side, command in commands.items()},
         "directory": str(Path.cwd()),
         "machine": {"name": platform.node(), "system": platform.platform(), "cores": os.cpu_count()},
         "order": [random.SystemRandom().sample(SIDES, 2) for _ in range(launches)],

@@ -4,6 +4,7 @@ import re
 
 from labbook.measurements import Record
 from labbook.readers.settings import as_settings, column_name
+from labbook.readers.sides import parse_label
 
 DEVICE = re.compile(r"(?:ggml_vulkan: (\d{1,3}) = |^\s*Device (\d{1,3}): |Device description: )(.+)")
 BACKEND = re.compile(r"^\s*Backend \d+/\d+(?:: | \()(\w+)")
@@ -26,12 +27,14 @@ class Banners:
         elif device := DEVICE.search(line):
             is_further = int(device[1] or device[2] or 0) > 0
             name = re.split(r" \([^()]*\) \||, ", device[3])[0].strip()
-            self.devices = [*self.devices[:16] * is_further, name]
+            self.devices = [*self.devices[:16], name] if is_further else [name]
         elif backend := BACKEND.search(line):
             self.backend, self.devices = backend[1], []
         elif build := BUILD_BELOW_TABLE.search(line):
+            side = parse_label(line[build.end() :]).side
             for record in table:
                 record |= {"info_build_commit": build[1], "info_build_number": int(build[2])}
+                record["side"] = side or record.get("side")
         elif build := BUILD_IN_LOG.search(line):
             self.build = {"info_build_commit": build[3], "info_build_number": int(build[1] or build[2])}
         else:

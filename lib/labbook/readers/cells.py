@@ -13,6 +13,7 @@ REMARK = r"(?:\s*+(?:\([-+−]?[\d.,]++ ?[%x×]\)|[^\w\s.,%×]++))?"  # as in `1
 FIGURE = re.compile(
     rf"~?({NUMBER})(?:{PLUS_MINUS}({NUMBER}))?(?:\s*+([a-zµ/]{{1,8}}))?{REMARK}", re.IGNORECASE
 )
+SPACED = re.compile(r"\d{1,3}(?:\s\d{3})++(?:[.,]\d++)?")  # thousands, as in 1 402,5
 UNITS = {"tok/s": "t/s", "tokens/s": "t/s", "tps": "t/s", "us": "us/run", "µs": "us/run", "gb/s": "GB/s"}
 
 
@@ -25,23 +26,34 @@ def with_points(cells: list[str]) -> list[str]:
 
     `1,402` alone could be either; the row's other numbers settle it, or else it is left as it is.
     """
+    cells = [re.sub(r"\s", "", cell) if SPACED.fullmatch(cell) else cell for cell in cells]
     figures = " ".join(cell for cell in cells if FIGURE.fullmatch(cell))
     marks = set(re.findall(r"\d([.,])(?:\d{1,2}|\d{4,})(?![\d.,])", figures))
 
-    def rewrite(match: re.Match[str]) -> str:
-        digits = match[0]
-        decimal = marks.copy().pop() if len(marks) == 1 else None
-        if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
-            last = re.findall("[.,]", digits)[-1]
-            decimal = last if digits.count(last) == 1 else ",."[last == ","]
-        if decimal is None:
-            return digits
-        whole, _, fraction = digits.partition(decimal)
-        if not re.fullmatch(r"\d+|\d{1,3}([.,]\d{3})+", whole):
-            return digits
-        return re.sub("[.,]", "", whole) + ("." + fraction if fraction else "")
+    usual = marks.pop() if len(marks) == 1 else None
+    return [
+        re.sub(r"\d+([.,]\d+)+", lambda match: _with_point(match[0], usual), cell)
+        if FIGURE.fullmatch(cell)
+        else cell
+        for cell in cells
+    ]
 
-    return [re.sub(r"\d+([.,]\d+)+", rewrite, c) if FIGURE.fullmatch(c) else c for c in cells]
+
+def _with_point(digits: str, usual_mark: str | None) -> str:
+    """`1.402,5` is `1402.5`. Only a number like `1,402` needs the row's usual decimal mark."""
+    last = re.findall("[.,]", digits)[-1]
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+        mark = usual_mark
+    elif digits.count(last) == 1:
+        mark = last
+    else:  # 1,402,000: a mark that repeats separates thousands
+        mark = "." if last == "," else ","
+    if mark is None:
+        return digits
+    whole, _, fraction = digits.partition(mark)
+    if not re.fullmatch(r"\d+|\d{1,3}([.,]\d{3})+", whole):
+        return digits
+    return re.sub("[.,]", "", whole) + ("." + fraction if fraction else "")
 
 
 def number(cell: Any) -> float:

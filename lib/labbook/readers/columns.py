@@ -20,8 +20,8 @@ TEST = re.compile(
     re.IGNORECASE,
 )
 PHASE = re.compile(
-    r"(?<![\w/-])(?:((?:s_|speed_)?pp|prompt(?: eval| processing)?|prefill)"
-    r"|((?:s_|speed_)?tg|(?:text |token )?gen(?:eration)?|decode|eval))(?![a-z0-9-])",
+    r"(?<![\w/-])(?:((?:s[_ ]|speed_)?pp|prompt(?: eval| processing)?|prefill)"
+    r"|((?:s[_ ]|speed_)?tg|(?:text |token )?gen(?:eration)?|decode|eval))(?![a-z0-9-])",
     re.IGNORECASE,
 )
 RATIO = re.compile(
@@ -85,12 +85,17 @@ def result_columns(titles: tuple[tuple[str, str], ...]) -> dict[str, Column]:
         label = re.sub(r"^[(\[]([^()]*)[)\]]$", r"\1", label.strip(" _,:-"))
         column = Column(work, unit and _unit(unit), label or None)
         is_rate = work and ("pp" in work or re.match("s_|speed_", name))
-        if unit or (not holds_measurement(name) and (is_rate or role(label))):
+        if holds_measurement(UNIT.sub("", name).removeprefix("avg")) and not re.match(r"t/s (?!std)", name):
+            continue  # a latency, a deviation, a perplexity: no speed
+        if unit or is_rate or role(label):
             found[name] = column
-        elif is_past_test and not holds_measurement(name):
+        elif is_past_test:
             candidates[name] = column
-    if not any(column.unit for column in found.values()) and len(found) < 2:
-        found = {name: column for name, _ in titles if (column := (found | candidates).get(name))}  # type: ignore[assignment]
+    if any(column.unit for column in found.values()):
+        # Beside columns that state their unit, `master VRAM` is something else.
+        found = {n: c for n, c in found.items() if c.unit or c.work or not parse_label(c.side or "").rest}
+    elif len(found) < 2:
+        found = {name: (found | candidates)[name] for name, _ in titles if name in found | candidates}
     return _with_sides(found)
 
 

@@ -19,7 +19,7 @@ from labbook.readers.scanner import collect, scan
 
 Source = str | os.PathLike[str]
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # in order of preference
 LARGEST_FILE = 256 * 10**6  # bytes
 MOST_WARNINGS = 20  # for one path
 EXPECTED = "Expected the output of a llama.cpp benchmark, a timing block or a comparison table."
@@ -53,8 +53,8 @@ def parse(text: str, source: str) -> pd.DataFrame:
 def files_in(path: Source) -> list[Path]:
     """A file itself, or a folder's files without the hidden ones."""
     place = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
-    if launches := runs.launches_in(place):
-        return [file for _, files in launches for file in files]
+    if run := runs.run_at(place):
+        return [file for launch in run.launches for file in runs.output_files(run.folder, launch)]
     if not place.is_dir():
         return [place]
     return sorted(file for file in place.iterdir() if file.is_file() and file.name[0] != ".")
@@ -65,7 +65,8 @@ def scan_bytes(data: bytes, source: str) -> Found:
         if data.startswith(sql.SQLITE_MAGIC):
             records, problems = collect(enumerate(sql.stored_rows(data), 1), source)
         else:
-            text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1e9).best()
+            readings = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1e9)
+            text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding))
             records, problems = scan(str(text), source)
     except sqlite3.Error as error:
         raise InputError(f"Cannot read the database {source}: {error}.") from None
@@ -93,20 +94,37 @@ def _scan_path(path: str) -> Found:
         raise InputError("A path is empty.")
     if path == "-":
         return scan_bytes(standard_input(), "stdin")
-    records, problems = [], []
+    place = Path(os.path.expanduser(path))  # noqa: PTH111
     try:
-        launches = runs.launches_in(Path(os.path.expanduser(path)))  # noqa: PTH111
-        for launch, files in launches or []:
-            found, unread = scan_launch(*((str(file), _contents(file)) for file in files))
-            stated = {"side": launch["side"], "launch": launch["number"], "info_test_time": launch["started"]}
-            records += [record | stated for record in found]
-            problems += unread
-        for file in (plain := files_in(path) if launches is None else []):
-            found, unread = scan_bytes(_contents(file), str(file))
-            records += found
-            problems += unread or [f"{file}: holds no measurement"] * (not found and len(plain) > 1)
+        run = runs.run_at(place)
+        return _scan_run(run) if run else _scan_files(place)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+
+
+def _scan_run(run: runs.Run) -> Found:
+    records, problems = [], []
+    for launch in run.launches:
+        output, log = ((str(file), _contents(file)) for file in runs.output_files(run.folder, launch))
+        found, unread = scan_launch(output, log)
+        stated = {"side": launch["side"], "launch": launch["number"], "info_test_time": launch["started"]}
+        records += [record | stated for record in found]
+        problems += unread
+    if run.missing:
+        problems.append(f"The run in {run.folder} is unfinished: {run.missing} launches are still to do.")
+    return records, problems
+
+
+def _scan_files(place: Path) -> Found:
+    records, problems, files = [], [], files_in(place)
+    for file in files:
+        found, unread = scan_bytes(_contents(file), str(file))
+        records += found
+        problems += unread
+        if not found and not unread and len(files) > 1:
+            problems.append(f"{file}: holds no measurement")
+    if not files:
+        problems.append("A folder means its own files; those in its subfolders are not read.")
     return records, problems
 
 

@@ -12,7 +12,8 @@ TAG = re.compile(r"</?(?:details|summary|p|br|h\d|i|em)\b[^<>]*>", re.IGNORECASE
 DECORATION = " \t#*_`=~•·-–—:,"
 PROGRAM_OUTPUT = re.compile(
     r"""^(?:[$%❯➜]|\.{1,2}[/\\]|/|PS\s|\w:\\|(?:git|c?make|cd|export|time|sudo|python3?)\s)  # a command
-    | \s--?[a-z][\w-]*\s.*\s--?[a-z] | \.gguf\s+- | \S[$#]\s  # its options, or a prompt
+    | \s--?[a-z][\w-]*\s.*\s--?[a-z] | \.gguf\s+-  # its options
+    | \S[$#]\s | \w@\w | \son\s\S+\s\[  # a prompt
     | ^[\w.:\[\]/-]+\s*:\s+\S | [a-z]:\s+[-\d]+$ | ^sampler\s
     | ^[\d.]+\s[IWED]\s | \w\s+=\s | \| | \t.*\t | \.\.\.  # a log line
     | ^(?:OK|FAIL|Skipping|Testing\s\d|Backend\s|Device\s|\d+/\d+\s|=+\sRepacked)  # progress
@@ -28,6 +29,43 @@ class Entry:
     has_results: bool = False
 
 
+def _words(line: str) -> str:
+    return TAG.sub("", line).replace("`", "").strip(DECORATION)
+
+
+def _summary(line: str) -> Entry | None:
+    found = SUMMARY.search(line)
+    return Entry("summary", parse_label(_words(found[1] or found[2] or ""))) if found else None
+
+
+def _heading(line: str) -> Entry | None:
+    """`## RTX 4070`, but not a command behind root's prompt."""
+    found = HEADING.match(line)
+    if not found or re.search(r"^\S*/\S* -|\s-m\s", found[2]):
+        return None
+    return Entry(found[1], parse_label(_words(found[2])))
+
+
+def _side_before_colon(line: str) -> Entry | None:
+    """`master: anything`. But `main: anything` is how a program logs."""
+    lead, colon, tail = _words(line).partition(":")
+    named, told = parse_label(lead), parse_label(tail)
+    if not colon or not named.side or named.rest or (lead == "main" and told.rest):
+        return None
+    return Entry("side", Label(named.side, told.commit))
+
+
+def _bare(line: str, in_log: bool) -> Entry | None:
+    """`Gen4`, or `With this PR I get:`; not a sentence, a command or a line of a log."""
+    words, announces = _words(line), line.endswith(":")
+    if not re.search(r"[^\W\d]", words) or PROGRAM_OUTPUT.search(words):
+        return None
+    label = parse_label(words)
+    is_long = len(words.split()) > (16 if announces or label.side == "PR" else 8)
+    is_prose = words.endswith((".", "!", "?")) or (in_log and not announces)
+    return None if is_long or (is_prose and label.rest) else Entry("side" if label.side else "line", label)
+
+
 class Outline:
     """A label replaces the last one of its style, with all below it. Any other nests."""
 
@@ -39,19 +77,26 @@ class Outline:
 
     def take(self, line: str) -> bool:
         """Note a line that holds no result. Returns whether it was a label."""
-        found = self._label(line.strip())
-        if found:
-            self._push(Entry(*found))
+        line = line.strip()
+        entry = None
+        if len(line) <= 200 and not line.startswith(("```", "~~~")):
+            entry = _summary(line) or _heading(line) or _side_before_colon(line) or _bare(line, self.in_log)
+        if entry and not self._is_remark(entry):
+            self._push(entry)
         if "</details>" in line.lower():
             self._close("summary")
-        self.in_log = not found and bool(TAG.sub("", line).strip(DECORATION)) and "```" not in line
-        return found is not None
+        self.in_log = not entry and bool(_words(line)) and "```" not in line
+        return entry is not None
+
+    def waits_for_results(self) -> bool:
+        """Whether a label that is nothing but a side has had no results yet."""
+        return bool(self.side and not self.side.has_results and not self.side.label.rest)
 
     def settings(self) -> Record:
         """What the labels say about a result that stands here."""
         self.in_log = False
         if self.stated is None:
-            for entry in self.stack:
+            for entry in filter(None, [*self.stack, self.side]):
                 entry.has_results = True
             labels = [entry.label for entry in self.stack]
             stated = {
@@ -62,28 +107,10 @@ class Outline:
             self.stated = {name: value for name, value in stated.items() if value}
         return self.stated
 
-    def _label(self, line: str) -> tuple[str, Label] | None:
-        if len(line) > 200 or line.startswith(("```", "~~~")):
-            return None
-        if summary := SUMMARY.search(line):
-            return "summary", parse_label(TAG.sub("", summary[1] or summary[2] or "").strip(DECORATION))
-        if (heading := HEADING.match(line)) and not re.search(r"^\S*/\S* -|\s-m\s", heading[2]):
-            return heading[1], parse_label(heading[2].replace("`", "").strip(DECORATION))
-        words = TAG.sub("", line).replace("`", "").strip(DECORATION)
-        lead, colon, tail = words.partition(":")
-        named = parse_label(lead)
-        # `master: anything` is a label, but `main: anything` is how a program logs.
-        if colon and named.side and not named.rest and (lead != "main" or not parse_label(tail).rest):
-            return "side", Label(named.side, parse_label(tail).commit)
-        longest = 16 if line.endswith(":") else 8
-        if not re.search(r"[^\W\d]", words) or len(words.split()) > longest or PROGRAM_OUTPUT.search(words):
-            return None
-        label = parse_label(words)
-        if (label.rest and words.endswith((".", "!", "?"))) or (
-            self.in_log and label.rest and line[-1] != ":"
-        ):
-            return None
-        return "side" if label.side else "line", label
+    def _is_remark(self, entry: Entry) -> bool:
+        """`Rebased on master` right below `PR:` does not change the side."""
+        is_sibling = self.side and entry.style == self.side.style != "side"
+        return bool(entry.label.side and entry.label.rest and self.waits_for_results() and not is_sibling)
 
     def _push(self, entry: Entry) -> None:
         fresh = [other for other in self.stack if not other.has_results]

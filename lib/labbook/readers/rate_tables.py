@@ -5,12 +5,13 @@ import re
 from labbook.measurements import INFO, Record
 from labbook.readers import backend_ops, batched_bench
 from labbook.readers.cells import ARROW, Unreadable, count, mean_and_deviation
-from labbook.readers.columns import TEST, Column, is_ratio, named_work, result_columns
+from labbook.readers.columns import TEST, UNIT, Column, is_ratio, named_work, result_columns
 from labbook.readers.labelling import MARKED
-from labbook.readers.settings import as_settings, setting_value
+from labbook.readers.settings import as_settings, holds_measurement, setting_value
 from labbook.readers.sides import parse_label, role
 
 BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]{1,60})[)\]]")
+OPERATION = re.compile(r"[A-Z][A-Z0-9_]+\(\w+=.*\)")
 GAPS = {"", "-", "--", "–", "—", "n/a", "na", "oom"}  # a side that was not measured
 
 
@@ -18,7 +19,14 @@ def knows(titles: dict[str, str]) -> bool:
     columns = result_columns(tuple(titles.items())).values()
     if "test" in titles or any(column.work and column.unit for column in columns):
         return bool(columns)
-    return len(columns) > 1 and all(column.unit or column.work or "op" in titles for column in columns)
+    has_room_for_test = len(titles) > len(columns)
+    is_telling = [c.unit or c.work or (has_room_for_test and role(c.side or "")) for c in columns]
+    return len(columns) > 1 and (all(is_telling) or "op" in titles)
+
+
+def assumes_unit(titles: dict[str, str]) -> bool:
+    """Whether no title says that the figures are t/s."""
+    return not any(column.unit for column in result_columns(tuple(titles.items())).values())
 
 
 def measure(row: Record, titles: dict[str, str]) -> list[Record]:
@@ -47,17 +55,23 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
 
 def _describe(cells: Record, columns: dict[str, Column]) -> Record | None:
     """The tool and the settings of a row; None for a row of some unrelated table."""
-    if "op" in cells:
-        return backend_ops.describe(cells)
+    case = next((name for name, cell in cells.items() if OPERATION.fullmatch(str(cell))), None)
+    if case or "op" in cells:
+        return backend_ops.describe({"op" if name == case else name: cell for name, cell in cells.items()})
     if all(column.work for column in columns.values()):
         if batched_bench.is_its_row(cells):
             return batched_bench.describe(cells)
         return {"tool": "llama-bench"} | as_settings(cells)
-    name = "test" if "test" in cells else next((n for n in cells if TEST.fullmatch(str(cells[n]))), None)
+    name = next(
+        (n for n in ["test", *cells] if n in cells and (n == "test" or _is_test(str(cells[n])))), None
+    )
     if name is None:  # a comparison that does not say of what
-        return {"tool": "llama-bench", "phase": "both"} | as_settings(cells)
+        is_speed = all(column.unit for column in columns.values())
+        return {"tool": "llama-bench", "phase": "both"} | as_settings(cells) if is_speed else None
     test = str(cells.pop(name))
-    work, rest = named_work(test)
+    work, rest = named_work(UNIT.sub("", test).replace("()", ""))
+    if work and holds_measurement(rest.lower()):
+        raise Unreadable(f"{test!r} is not a speed")
     if work is None and not any(column.unit for column in columns.values()):
         return None
     if work is None or work.get("pp") == work.get("tg") == 0:
@@ -66,6 +80,11 @@ def _describe(cells: Record, columns: dict[str, Column]) -> Record | None:
     return (
         as_settings(cells | {"variant": cells.get("variant", rest)}) | {"tool": "llama-bench"} | work | stated
     )
+
+
+def _is_test(cell: str) -> bool:
+    """`tg128`, or `prompt eval (t/s)`."""
+    return bool(TEST.fullmatch(cell) or (UNIT.search(cell) and named_work(cell)[0]))
 
 
 def _take_mark(cells: Record) -> str | None:

@@ -1,6 +1,7 @@
 """The folder that `labbook run` fills: a record, and each launch's raw output."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 from labbook.errors import InputError
@@ -9,6 +10,13 @@ from labbook.measurements import Record
 RECORD = "run.json"
 FORMAT, VERSION = "labbook run", 1
 SIDES = ("before", "after")
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    launches: list[Record]
+    missing: int
 
 
 def read_record(folder: Path) -> Record | None:
@@ -23,7 +31,8 @@ def read_record(folder: Path) -> Record | None:
             return None
         if record["version"] != VERSION:
             raise InputError(f"{path} has format version {record['version']}; this labbook reads {VERSION}.")
-        is_whole = {"commands", "order"} <= set(record) and all(
+        is_whole = {"commands", "directory", "programs"} <= set(record) and len(record["order"]) > 0
+        is_whole &= all(
             launch["side"] in SIDES and type(launch["number"]) is int and isinstance(launch["started"], str)
             for launch in record["launches"]
         )
@@ -44,8 +53,8 @@ def output_files(folder: Path, launch: Record) -> tuple[Path, Path]:
     return stem.with_suffix(".txt"), stem.with_suffix(".log")
 
 
-def launches_in(place: Path) -> list[tuple[Record, tuple[Path, Path]]] | None:
-    """The finished launches of a run folder, or of one of its sides; None for any other path."""
+def run_at(place: Path) -> Run | None:
+    """The run in this folder, or the side of one that this folder is; None for any other path."""
     if not place.is_dir():
         return None
     folder, sides = place, set(SIDES)
@@ -55,6 +64,5 @@ def launches_in(place: Path) -> list[tuple[Record, tuple[Path, Path]]] | None:
     record = read_record(folder)
     if record is None:
         return None
-    return [
-        (launch, output_files(folder, launch)) for launch in record["launches"] if launch["side"] in sides
-    ]
+    launches = [launch for launch in record["launches"] if launch["side"] in sides]
+    return Run(folder, launches, missing=2 * len(record["order"]) - len(record["launches"]))

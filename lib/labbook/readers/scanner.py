@@ -1,6 +1,5 @@
 """Walk through one text, which may hold several tables and logs, and collect its measurements."""
 
-import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -13,13 +12,15 @@ from labbook.readers.cells import Unreadable
 from labbook.readers.outline import Outline
 from labbook.readers.settings import name_columns
 from labbook.readers.sides import parse_label
-from labbook.readers.tables import Tables
+from labbook.readers.tables import Tables, divider
 from labbook.readers.text import Measured, pieces
 
 # Each has knows(titles) and measure(row, titles), for a table's row or an object.
 ROW_READERS = [saved, llama_bench, backend_ops, timings, rate_tables]
 
 LONGEST_LINE = 4000  # characters; no tool prints a longer result, except as JSON
+TIMES = re.compile(r"(lower|less|smaller) is better|\blatency\b|\bin (ms|[mu]?seconds)\b", re.IGNORECASE)
+BROKEN_OBJECT = re.compile(r'^INSERT INTO|\{"|^\s*+"\w++" *+:')  # its commas make no table
 LOOKS_LIKE_RESULT = re.compile(
     r"\d ?± ?\d|\d runs ++-|us/run|eval time *+=|\| *+(pp|tg) ?\d|Generation: *+\d|INSERT INTO"
     r'|"(avg_ts|value|speed_pp|(prompt|predicted)_per_second)" *+:|^\{"(build_commit|n_kv_max)"'
@@ -43,11 +44,15 @@ def collect(
             problems.append(f"{source}:{line}: not read: {error}")
             continue
         for record in found:
-            if 0 < record["value"] < math.inf:
+            if 1e-30 < record["value"] < 1e30:  # not zero, inf or nan
                 record.setdefault("source", source)
                 record.setdefault("line", line)
                 records.append(record)
     scanner.end_table()
+    unlabelled_first = records and not records[0].get("side")
+    if unlabelled_first and scanner.outline.waits_for_results() and any(r.get("side") for r in records):
+        problems.append(f"{source}: the labels seem to stand below their results; move them above.")
+        records = [record | {"side": None} for record in records]
     return records, problems
 
 
@@ -68,19 +73,22 @@ class Scanner:
         self.open_case = ""  # an operation whose figures a log line has pushed to a later line
         self.prompt: Record = {}  # of the timing block that is being read
         self.in_echo = False
+        self.speaks_of_times = False  # then figures without a unit may not be t/s
 
     def take(self, piece: str | Record, number: int) -> list[Record]:
         if isinstance(piece, Measured):
             return [self.outline.settings() | piece]
         if isinstance(piece, dict):
             return self.take_object(piece)
-        is_plain = len(piece) <= LONGEST_LINE and not piece.startswith("INSERT INTO")
+        piece = divider(piece)
+        is_plain = len(piece) <= LONGEST_LINE and not BROKEN_OBJECT.search(piece)
         if is_plain and (records := self.take_line(piece, number)) is not None:
             return records
         if LOOKS_LIKE_RESULT.search(piece):
             raise Unreadable("it looks like a result, but is incomplete or has no header above it")
         if is_plain:
             self.tables.has_gap |= self.outline.take(piece)
+            self.speaks_of_times |= bool(TIMES.search(piece))
         return []
 
     def take_object(self, found: Any) -> list[Record]:
@@ -126,6 +134,8 @@ class Scanner:
         records: list[Record] = reader.measure(row, header.titles)
         if reader is saved:
             return records
+        if reader is rate_tables and self.speaks_of_times and rate_tables.assumes_unit(header.titles):
+            raise Unreadable("the text speaks of times, and no column says t/s")
         place = {"info_table": header.line} if reader is rate_tables else {}
         records = self.placed([record | self.table_settings | place for record in records])
         self.table += records

@@ -52,10 +52,12 @@ SPELLINGS = {
 NAMES = {spelling: name for name, spellings in SPELLINGS.items() for spelling in spellings}
 # An unknown column is a setting, unless its name says that it holds a figure or belongs to the run.
 MEASUREMENT = re.compile(
-    r"^(avg|stddev|std|samples|build|t_pp|t_tg|test_time|rss|vram)(?![a-z])|(?<![a-z/])([mnu]?s|mib|time|date)(?![a-z/_])|%"
+    r"^(avg|samples|build|t_pp|t_tg|test_time)(?![a-z])|%|(?<![a-z/])s(?![a-z/_])"
+    r"|(?<![a-z/-])([mnuµ]s|seconds|mib|time|date|std|stddev|rss|v?ram|memory|latency|ttft|ppl|perplexity"
+    r"|kld|power|watts?)(?![a-z-])"
 )
 SWITCH = {"on": 1, "yes": 1, "enabled": 1, "off": 0, "no": 0, "disabled": 0, "auto": -1}
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @lru_cache(maxsize=1024)
@@ -67,12 +69,15 @@ def holds_measurement(name: str) -> bool:
 def column_name(header: str) -> str:
     """Our name for a column, whatever its letter case and spacing."""
     words = " ".join(CONTROL.sub(" ", header).lower().split())
+    words = re.sub(r"^([nts]) (?=(kv|pp|tg)\b)", r"\1_", words)
     return NAMES.get(words, words)
 
 
 def name_columns(titles: list[str]) -> dict[str, str]:
     """Our names for a header's columns, with their titles. Columns never merge into one name."""
     names = [column_name(title) for title in titles]
+    if {"avg ts", "info test time", "info n kv"} & set(names):  # long fields, retitled in a spreadsheet
+        names = [column_name("_".join(title.split())) for title in titles]
     name_counts, title_counts, seen = Counter(names), Counter(titles), Counter[str]()
     columns: dict[str, str] = {}
     for place, (name, title) in enumerate(zip(names, titles, strict=True)):

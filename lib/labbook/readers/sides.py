@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 
 BEFORE = "before|master|mainline|main|baseline|original|upstream|old|unpatched"
-AFTER = "after|pr|pull request|patched|new|this (?:branch|patch|change|commit)|(?:the|my) patch"
+AFTER = "after|pr|pull request|patched|new"
+AFTER += "|this (?:branch|change|commit)|(?:(?<=with )|(?<=out )|the |my |this )patch"
 EVERYDAY = {"main", "original", "old", "new"}  # these name a side only in a short phrase
 # A word inside a branch's or a file's name, as in fix-main-loop or main.cpp, names no side.
 SIDE = re.compile(
-    rf"(?<![\w/.-])(?:(?:on|with|(without|w/o|pre))[ -])?(?:(?:this|the|current|latest|my) )?"
-    rf"(?:(?:origin|upstream)/)?(?:({BEFORE})|({AFTER}))(?: branch)?"
-    rf"(?!\w|[.-][a-z]*[g-z]|/(?:{BEFORE}|{AFTER})\b)",
+    r"(?<![\w/.-])(?<!vs )(?<!vs\. )(?:(?:on|with|post|(without|w/o|pre|no))[ -])?"
+    r"(?:(?:this|the|current|latest|my) )?(?:(?:origin|upstream)/)?"
+    rf"(?:({BEFORE})|({AFTER}))(?: branch| applied)?( v\d+)?( reverted)?"
+    rf"(?!\w|[.-][a-z]|/(?:{BEFORE}|{AFTER})\b)",
     re.IGNORECASE,
 )
 COMMIT = re.compile(
@@ -18,7 +20,7 @@ COMMIT = re.compile(
     r"|#\d+|(?<=pr[ /])\d{3,6})(?![\w.])",
     re.IGNORECASE,
 )
-VERSUS = re.compile(r"\W*(?:vs|versus|and|to|over|against|/|→|->|\|)\W*", re.IGNORECASE)
+VERSUS = re.compile(r"\W*(?:versus|and|to|over|against|/|→|->|\|)\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,22 +33,26 @@ class Label:
 
 
 def parse_label(text: str) -> Label:
+    text = re.sub(r"\b(pr)(?=\d)", r"\1 ", text, flags=re.IGNORECASE)
     commit = COMMIT.search(text)
     text = COMMIT.sub("", text)
     words = [match for match in SIDE.finditer(text.replace("_", " ")) if _stands_out(match)]
     if not words or _names_both(words):
         return Label(None, commit and commit[1], _trimmed(text))
-    first = words[-1] if "+" in text[words[0].end() : words[-1].start()] else words[0]  # master + PR
-    side = "before" if first[1] else (first[2] or first[3]).lower()
+    # The first word counts, except in `master + PR` and `master with PR`.
+    is_added = "+" in text[words[0].end() : words[-1].start()] or words[-1][0].lower().startswith("with ")
+    negation, old, new, version, reverted = (words[-1] if is_added else words[0]).groups()
+    name = "PR" if (old or new).lower() in ("pr", "pull request") else (old or new).lower()
     for word in reversed(words):
         text = text[: word.start()] + text[word.end() :]
-    return Label("PR" if side in ("pr", "pull request") else side, commit and commit[1], _trimmed(text))
+    side = "before" if negation or reverted else "patched" if name.endswith("patch") else name
+    return Label(side + (version or ""), commit and commit[1], _trimmed(text))
 
 
 def role(label: str) -> int:
     """-1 for a label of the baseline, 1 for one of the change, 0 where it does not say."""
     side = parse_label(label).side
-    return 0 if side is None else -1 if re.fullmatch(BEFORE, side) else 1
+    return 0 if side is None else -1 if re.match(BEFORE, side) else 1
 
 
 def in_file_name(stem: str) -> Label:
@@ -66,12 +72,14 @@ def _stands_out(match: re.Match[str]) -> bool:
 
 
 def _names_both(words: list[re.Match[str]]) -> bool:
+    """As in the title `master vs PR`, or `before and after`."""
     first, last = words[0], words[-1]
     is_mixed = bool(first[1] or first[2]) != bool(last[1] or last[2])
-    return is_mixed and bool(VERSUS.fullmatch(first.string[first.end() : last.start()]))
+    is_joined = is_mixed and VERSUS.fullmatch(first.string[first.end() : last.start()])
+    return bool(is_joined or re.match(r" vs\b", first.string[first.end() :]))
 
 
 def _trimmed(text: str) -> str:
-    text = re.sub(r"[(\[][\s,:@/-]*[)\]]", "", text)
+    text = re.sub(r"[(\[][\s,:@/-]*[)\]]|\(vs\b[^()]*\)", "", text)
     text = " ".join(text.split()).replace(", ,", ",").strip(" ,:;-–@/_")
     return re.sub(r"^\(([^()]*)\)$", r"\1", text)

@@ -13,6 +13,8 @@ from labbook.readers.sides import role
 
 SEPARATORS = ["|", "\t", ";", ",", "  "]
 RULE = re.compile(r"[\s|:+=-]*")
+SUMMARY_ROW = re.compile(r'[\s|"]*+(?:total|sum|average|avg|mean|geo(?:metric )?mean)[\s":]*[|,;\t]', re.I)
+LONE_RESULT = re.compile(r"±|\| *(pp|tg) ?\d")
 DIFF_MARKS = {"-": "before", "+": "after"}
 
 
@@ -40,9 +42,9 @@ class Tables:
         previous, self.previous = self.previous, line
         for separator in (s for s in SEPARATORS if s in line):
             cells = split(line, separator)
-            if len(cells) < 2 or any(
-                _is_figure(cell) or re.search(r"\d\.\d+ ?(t/s|±)", cell) for cell in cells
-            ):
+            if any(_is_figure(cell) or re.search(r"\d\.\d+ ?(t/s|±)", cell) for cell in cells):
+                return False  # a row, however else it could be cut
+            if len(cells) < 2:
                 continue
             stacked = _stacked(split(previous, separator), cells)
             is_whole = len(set(cells)) == len(cells) and all(cells[1:])
@@ -54,6 +56,8 @@ class Tables:
 
     def row(self, line: str, number: int) -> Record | None:
         """The line's cells by name, or None where it is no row."""
+        if SUMMARY_ROW.match(line):
+            return None
         if self.header and (cells := _cells(line, self.header)):
             if len(cells) == len(self.header.titles):
                 self.has_gap = False
@@ -84,6 +88,12 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
+def divider(line: str) -> str:
+    """The words of a row that has only one, such as `| master | | |`; any other line as it is."""
+    filled = [cell for cell in split(line, "|") if cell] if line.startswith("|") else []
+    return filled[0] if len(filled) == 1 and not LONE_RESULT.search(line) else line
+
+
 def _is_figure(cell: str) -> bool:
     """Not a commit such as 1234567 or 12e4567, which a title may be."""
     return bool(FIGURE.fullmatch(ARROW.split(cell)[0])) and not re.fullmatch(r"[0-9a-f]{7,}", cell)
@@ -99,10 +109,11 @@ def _cells(line: str, header: Header) -> list[str] | None:
     if header.separator != "|":
         return None if 2 * len(cells) <= count else cells
     starts, ends = line.lstrip().startswith("|"), line.rstrip().endswith("|")
-    if len(cells) == count + 1 and starts != ends:  # words outside the pipes: a log's, or a side's
+    if len(cells) == count + 1 and (starts != ends or role(cells[-1])):  # a log's words, or a side's
         outside = cells.pop(-1 if starts else 0)
         mark = DIFF_MARKS.get(outside, outside.strip("<-: "))
-        cells[0] += f" ({mark})" * (role(mark) != 0 and outside != "main:")
+        if role(mark) and outside != "main:":
+            cells[0] += f" ({mark})"
     elif len(cells) > count and "ot" in header.titles:  # the tool does not escape a pattern's pipes
         first = list(header.titles).index("ot")
         last = first + len(cells) - count + 1
@@ -123,5 +134,6 @@ def _stacked(upper: list[str], lower: list[str]) -> list[str] | None:
     titles, spanning = [], ""
     for above, below in zip(upper, lower, strict=True):
         spanning = above or spanning
-        titles.append(f"{spanning} {below}".strip() if below else above)
+        adds_nothing = not below.strip("-") or above.endswith(below.strip("()[]"))  # as in a row of units
+        titles.append(above if adds_nothing else f"{spanning} {below}".strip())
     return titles

@@ -10,10 +10,12 @@ from labbook.readers.llama_bench import quick_record
 from labbook.readers.objects import Gatherer
 
 NOISE = re.compile(
-    r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff\u200b]|\*\*|</?(?:b|strong|code|pre)>"
+    r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff\u200b]|\*\*|~~[^~]{1,40}~~"
+    r"|</?(?:b|strong|code|pre|table|thead|tbody|tr)>"
 )
 # What stands before every line: quote marks, a CI log's time, a container's name.
 MARGIN = re.compile(r"(?: *+>)*+ ?(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z )?(?:[\w.-]{1,60}[-_]\d+ +\| (?=\||\{))?")
+LOOK_ALIKES = {0xA0: " ", 0x2212: "-"} | {0xFEE0 + code: chr(code) for code in range(33, 127)}  # full-width
 
 
 class Measured(Record):
@@ -35,8 +37,11 @@ def pieces(text: str) -> Iterator[tuple[int, str | Record]]:
 
 
 def clean(line: str) -> str:
-    """A line without colours, margins, bold and no-break spaces."""
-    line = NOISE.sub("", line).replace("\xa0", " ")
+    """A line without colours, margins, markup and look-alike signs."""
+    line = NOISE.sub("", line)
     line = re.sub(r"&(?:plusmn|nbsp|#177);", lambda entity: html.unescape(entity[0]), line)
+    line = line if line.isascii() else line.translate(LOOK_ALIKES)
+    if "</t" in line:  # a row of an HTML table
+        line = re.sub(r"(?:</t[dh]>\s*+)?<t[dh]\b[^<>]*+>|</t[dh]>", " | ", line)
     margin = MARGIN.match(line)
     return line[margin.end() :] if margin and margin[0].strip() else line

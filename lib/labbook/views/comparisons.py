@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from labbook.measurements import PHASES, is_time, tidy
+from labbook.measurements import PHASES, column, is_time, tidy
 from labbook.views.labels import constants, describe, distinguishing, varying, with_test_names
 from labbook.views.table import Table, figure, text
 
@@ -44,7 +44,10 @@ def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str] = ("bef
     is_provisional = ~rows["confirmed"] & (rows["verdict"] != "unclear")
     cells["verdict"] = rows["verdict"].mask(is_provisional, rows["verdict"] + "*")
     notes = [f"Geometric mean of the speedups: {_means(rows)}.", *_means_by_place(rows, differing)]
-    notes += ["These are times, so the speedup is before / after."] * is_time(unit)
+    if is_time(unit):
+        notes.append("These are times, so the speedup is before / after.")
+    if 0 < len(builds := column(rows, "info_builds").dropna().unique()) <= 3:
+        notes.append(f"Builds: {', '.join(builds)}.")
     notes += [f"All rows: {shared}." for shared in [constants(shown)] if shared]
     return Table(title, cells, notes, keys, rows["speedup"])
 
@@ -71,6 +74,8 @@ def legend(rows: pd.DataFrame, threshold: float) -> list[str]:
         notes.append("*\xa0Provisional. To confirm a verdict, launch both sides in turn with labbook run.")
     if (rows["low"].notna() & (rows["info_launches"] < 3)).any():
         notes.append("With fewer than three launches a side, a range is rough: it is no 95 % interval.")
+    if (most := rows["info_launches"].max()) >= 3:
+        notes.append(f"Ranges over {most} launches a side hold for all rows together, with 95 % confidence.")
     if rows["low"].isna().any():
         notes.append("Rows without a range have unknown spread.")
     return notes
@@ -94,5 +99,5 @@ def unpaired_table(unpaired: pd.DataFrame, most: int = 200) -> Table:
             }
             for _, row in shown.iterrows()
         ]
-    notes = [f"{len(unpaired) - most} more are in --format json."] * (len(unpaired) > most)
+    notes = [f"{len(unpaired) - most} more are in --format json."] if len(unpaired) > most else []
     return Table("Without a partner", pd.DataFrame(lines), notes)

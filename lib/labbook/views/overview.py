@@ -1,5 +1,6 @@
 """One figure for any comparison: all sides against a setting, or else the speedups."""
 
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
@@ -23,9 +24,7 @@ def draw(rows: pd.DataFrame, baseline: str, threshold: float, x: str | None = No
             f"--plot-x needs a setting with several values here: {', '.join(choices) or 'none'}."
         )
     usual = (name for name in ("depth", "B", "kv") if name in choices and rows[name].notna().all())
-    basis = (
-        "confirmed by repeated launches" if rows["confirmed"].all() else "provisional unless repeated in turn"
-    )
+    basis = f"{rows['confirmed'].sum()} of {len(rows)} verdicts are confirmed by launches in turn"
     with plots.styled():
         if (axis := x or next(usual, None)) and len(panels := _panels(rows, axis)) <= MOST_PANELS:
             figure, axes = plots.new_figure(len(panels), 3.3)
@@ -39,7 +38,7 @@ def draw(rows: pd.DataFrame, baseline: str, threshold: float, x: str | None = No
         else:
             figure = _speedups(rows, baseline, threshold)
             alt = "Each row's speedup with its range, on a logarithmic axis, against the threshold."
-        plots.finish(figure, f"Derived from the compared files; {basis}. {constants(rows)[:200]}")
+        plots.finish(figure, f"Derived from the compared files; {basis}. {shorten(constants(rows), 180)}")
     return figure, alt
 
 
@@ -49,9 +48,8 @@ def _panels(rows: pd.DataFrame, x: str) -> list[tuple[str, pd.DataFrame]]:
     others = ["tool", "unit", *(name for name in varying(rows) if name not in (x, *follows_x))]
     groups = rows.groupby(others, sort=False, dropna=False).ngroup()
     firsts = rows[~groups.duplicated()].head(MOST_PANELS + 1)
-    titles = labels(
-        firsts.assign(depth=0) if x == "depth" else firsts, ignore=[x, *follows_x] * (x != "depth")
-    )
+    # With the depth taken out, llama-bench's test names still tell the panels apart.
+    titles = labels(firsts.assign(depth=0)) if x == "depth" else labels(firsts, ignore=[x, *follows_x])
     return [(title, tidy(rows[groups == groups[place]])) for place, title in titles.items()]
 
 

@@ -1,6 +1,7 @@
 """One notebook's data: its checked parameters, its measurements and their comparison."""
 
 from collections.abc import Sequence
+from statistics import geometric_mean
 from typing import Any
 
 import pandas as pd
@@ -14,8 +15,10 @@ from labbook.views import html
 from labbook.views.comparisons import legend, speedup_table, unpaired_table
 from labbook.views.labels import constants, labels
 from labbook.views.printed import printed_table
+from labbook.views.table import text
 from labbook.workbook import inputs
 from labbook.workbook.display import colophon, say, show_html, show_source, show_table
+from labbook.workbook.prose import percent
 from labbook.workbook.runs import Runs, measure
 
 TOOL_OUTPUTS = {
@@ -133,6 +136,17 @@ class Study:
             else Markup("The figures are <strong>from your files</strong>, held against the claims of {0}.")
         ).format(link, **self.post)
         show_source(source, self.title, self.warnings)
+        rows = self.comparison.rows
+        places = [
+            name for name in ("setup", "name", "device", "model") if name in rows and rows[name].nunique() > 1
+        ]
+        if places and not self.is_posted:
+            groups = rows.groupby([rows[places].map(text).agg(" ".join, axis="columns"), "phase"], sort=False)
+            means = groups["speedup"].agg(geometric_mean).unstack().map(percent, na_action="ignore")
+            note = "The findings below are over all of them together."
+            show_table(
+                "Each set-up's mean change in speed", means.reset_index(names="set-up"), note, self.derived
+            )
         if not self.comparison.unpaired.empty:
             show_html(html.table(unpaired_table(self.comparison.unpaired)))
 
