@@ -82,7 +82,16 @@ def test_fresh_numbers_are_the_same_at_another_place():
 
 
 def test_the_limit_reads_everything():
-    assert Cpu().read(np.ones(64 * 5040, np.float16)).sum() == pytest.approx(64 * 5040, rel=0.02)
+    for read in Cpu().readers().values():
+        assert read(np.ones(2**20, np.float16)).sum() == pytest.approx(2**20, rel=0.02)
+
+
+def test_the_peers_race_ours_against_the_limit():
+    rows = bench.run(
+        "peers", {"work": "generation,unified", "kv": 70, "d": 64, "sequences": 1}, repetitions=1
+    )
+    assert {"labbook", "read only"} <= set(rows.contender)
+    assert 0 < select(rows, work="unified", contender="labbook").info_peak_bytes[0] < np.inf
 
 
 @pytest.mark.parametrize("form", ["csv", "json"])

@@ -61,7 +61,7 @@ EXPECTED = {
             "At B = 2 and 3 both sides",
         ],
     ),
-    "6_compare": ([], ["skip-on against skip-off, with 6 faster", "21.7 % faster", "0 of 6 verdicts"]),
+    "6_compare": ([], ["skip-on against skip-off (rows: 6 faster)", "21.7 % faster", "0 of 6 verdicts"]),
 }
 each_page = pytest.mark.parametrize("name", EXPECTED)
 

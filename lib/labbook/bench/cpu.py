@@ -78,8 +78,13 @@ class Cpu(Device):
         finally:
             tracemalloc.stop()
 
-    def read(self, array: Array) -> Array:
-        return read(array.reshape(-1).view(np.uint16), self.cores)
+    def readers(self) -> dict[str, Callable[[Array], Array]]:
+        """Prefetching slows one processor down and speeds another up."""
+
+        def form(streams: int, ahead: int) -> Callable[[Array], Array]:
+            return lambda array: read(array.reshape(-1).view(np.uint16), self.cores, streams, ahead)
+
+        return {"read only": form(1, 0), "read ahead": form(1, 8192), "read ahead, 4 streams": form(4, 2048)}
 
 
 def processor() -> str:

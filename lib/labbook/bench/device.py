@@ -55,5 +55,5 @@ class Device(ABC):
         """The most memory that a call holds at once, with its result."""
 
     @abstractmethod
-    def read(self, array: Array) -> Array:
-        """Merely read a contiguous float16 array: the limit for any kernel that needs all of it."""
+    def readers(self) -> dict[str, Callable[[Array], Array]]:
+        """Kernels that merely read a contiguous float16 array, by name. The fastest is the limit."""

@@ -66,5 +66,5 @@ class Gpu(Device):
         call()
         return int(torch.cuda.max_memory_allocated() - held)
 
-    def read(self, array: Array) -> Array:
-        return read(array.view(-1))
+    def readers(self) -> dict[str, Callable[[Array], Array]]:
+        return {"read only": lambda array: read(array.view(-1))}

@@ -39,7 +39,7 @@ def peers(
     for name, lengths in [("generation", kv), ("long", [long_kv])]:
         for size, positions in product(d, lengths) if name in works else ():
             shape = Attention(device, kv_heads, group, size, positions)
-            yield named(name, ours(shape), limit(shape), *theirs(shape))
+            yield named(name, ours(shape), *limits(shape), *theirs(shape))
     if "prompt" in works:
         shape = Attention(device, kv_heads, group, max(d), depth + queries, causal(queries, depth))
         yield named("prompt", ours(shape), *theirs(shape))
@@ -50,7 +50,7 @@ def peers(
         # The peer has a cache for each sequence: as many numbers, and no mask.
         apart = theirs(Attention(device, 4 * sequences, 7, 128, 8192), sequences)
         apart = (replace(trial, settings=trial.settings | shape.settings) for trial in apart)
-        yield named("unified", ours(shape), limit(shape), *apart)
+        yield named("unified", ours(shape), *limits(shape), *apart)
     for size in length if "softmax" in works else ():
         scores = Softmax(device, 32, size)
         yield named("softmax", scores.trial({"contender": "labbook"}), *theirs(scores))
@@ -68,10 +68,12 @@ def ours(shape: Attention) -> Trial:
     return replace(trial, details=trial.details | {"info_peak_bytes": peak})
 
 
-def limit(shape: Attention) -> Trial:
+def limits(shape: Attention) -> Iterator[Trial]:
     device, sizes = shape.device, (2, shape.kv_heads, shape.kv, shape.d)
-    settings = {"contender": "read only"} | shape.settings
-    return Trial(settings, device.read, lambda: (device.fresh(*sizes),), None, shape.details)
+    for name, read in device.readers().items():
+        yield Trial(
+            {"contender": name} | shape.settings, read, lambda: (device.fresh(*sizes),), None, shape.details
+        )
 
 
 def theirs(work: Attention | Softmax, batch: int = 1) -> Iterator[Trial]:

@@ -36,7 +36,7 @@ AXIS_TITLES = {
     "N_KV": "tokens in the cache, N_KV",
     "tg": "tokens generated",
     "pp": "prompt tokens",
-    "depth": "depth (tokens already in the cache)",
+    "depth": "depth (cached tokens)",
     "length": "scores in a row",
     "splits": "pieces",
     "tile": "queries handled together",
