@@ -9,7 +9,7 @@ from labbook.reports.catalogue import choose
 from labbook.reports.pages import export_pages
 from labbook.workbook import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from pages import Page
-from samples import batched, bench, ops, timings
+from samples import PUBLISHED, batched, bench, ops, timings
 
 BEFORE = batched({1: 50, 3: 100, 6: 150, 12: 200, 24: 220})
 SLOWER = batched({1: 45, 3: 80, 6: 120, 12: 140, 32: 230})
@@ -83,6 +83,16 @@ def test_the_page_follows_its_data(run, name):
     assert page.stray_output == []
     assert not re.search(r"\b(nan|inf|None)\b", page.text)
     assert page.html.h1.get_text() == "<My> run"
+
+
+def test_folders_with_several_machines_keep_them_apart(write, tmp_path):
+    master, change = ((PUBLISHED / "pr-13496" / name).read_bytes() for name in ("master.txt", "pr.txt"))
+    for name, content in {"old/a": master, "new/a": change, "old/b": change, "new/b": master}.items():
+        write(name, content)
+    copy, parameters = tmp_path / "run.ipynb", {"before": "old", "after": "new", "live": False}
+    papermill.execute_notebook(choose(["pr13496"])[0], copy, parameters, cwd=tmp_path, progress_bar=False)
+    page = Page(export_pages([copy], tmp_path)[0])
+    assert page.lacks("changes by −2.0 %", "changes by +2.0 %", "a−0.8 %+79.7 %", "b+0.8 %−44.3 %") == []
 
 
 def test_the_start_page_takes_another_threshold(tmp_path):
