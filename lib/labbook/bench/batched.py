@@ -37,12 +37,13 @@ def batched(
         settings |= as_settings({"pp_shared": shared, "kvu": unified, "tg_separate": separate})
         phases = decode(device, schedule, unified, (kv_heads, group, d))
         details = {"info_n_kv": schedule.cells(unified=unified)}
+        errors = {phase: attention_error(device, *calls[-1]) for phase, calls in phases.items()}
         yield [
             Trial(
                 settings | {"phase": phase, "skip_masked": int(skip), "data": "cache"},
                 lambda calls=calls, skip=skip: run(calls, skip),
                 tuple,
-                attention_error(device, *calls[-1]),
+                errors[phase],
                 details | {"info_tokens": schedule.prompt_tokens if phase == "prompt" else sequences * tg},
             )
             for skip in skip_masked

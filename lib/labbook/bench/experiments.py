@@ -7,8 +7,9 @@ import numpy as np
 
 from labbook.bench.device import Device
 from labbook.bench.timing import Trial
-from labbook.bench.workloads import Attention, Softmax, causal, hide
+from labbook.bench.workloads import Attention, Softmax, causal
 from labbook.kernels import Schedule
+from labbook.kernels.cache import hide
 
 Races = Iterator[list[Trial]]
 Sizes = Sequence[int]

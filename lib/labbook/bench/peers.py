@@ -9,9 +9,10 @@ from itertools import product
 from labbook.bench.device import Device
 from labbook.bench.experiments import Races, Sizes
 from labbook.bench.timing import Trial
-from labbook.bench.workloads import Attention, Softmax, causal, hide
+from labbook.bench.workloads import Attention, Softmax, causal
 from labbook.errors import InputError
 from labbook.kernels import Schedule
+from labbook.kernels.cache import hide
 from labbook.parameters import as_list
 
 WORKS = ("generation", "long", "prompt", "unified", "softmax")

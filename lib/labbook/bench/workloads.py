@@ -11,6 +11,7 @@ from labbook.bench.device import Device
 from labbook.bench.timing import Trial
 from labbook.kernels import attention, reference, softmax
 from labbook.kernels.arguments import Array
+from labbook.kernels.cache import hide
 from labbook.measurements import Record
 
 CHECKED_QUERIES = 8
@@ -27,10 +28,6 @@ def attention_error(device: Device, q: Array, k: Array, v: Array, mask: Array | 
     inputs = q[-group:, some], k[-1:], v[-1:], *([] if mask is None else [mask[some]])
     expected = reference.attention(*map(device.get, inputs))
     return lambda result: relative_error(device.get(result[-group:, some]), expected)
-
-
-def hide(visible: NDArray[np.bool_]) -> NDArray[np.float32]:
-    return np.where(visible, np.float32(0), np.float32(-np.inf))
 
 
 def causal(queries: int, depth: int) -> NDArray[np.float32]:

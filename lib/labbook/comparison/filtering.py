@@ -8,14 +8,14 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from labbook.errors import InputError
-from labbook.measurements import DEFAULTS, is_setting, with_defaults
+from labbook.measurements import COMMIT, DEFAULTS, is_setting, with_defaults
 from labbook.readers.settings import as_settings, column_name
 from labbook.views.labels import test_names
 from labbook.views.table import text
 
 CONDITION = re.compile(r"\s*([^=!<>]+?)\s*(==?|!=|<=?|>=?)\s*(.*)")
 ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-OTHER_NAMES = {"commit": "info_build_commit", "build_commit": "info_build_commit"}
+OTHER_NAMES = {"commit": COMMIT, "build_commit": COMMIT}
 
 
 def keep_where(rows: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from labbook.comparison.result import Comparison
+from labbook.comparison.statistics import ENOUGH_LAUNCHES
 
 
 def gate(comparison: Comparison) -> tuple[bool, str]:
@@ -24,7 +25,7 @@ def gate(comparison: Comparison) -> tuple[bool, str]:
     caveat = ""
     if rows["low"].isna().any():
         caveat = " The figures state no spread, so noise may hide more."
-    elif (rows["info_launches"] < 3).any():
+    elif (rows["info_launches"] < ENOUGH_LAUNCHES).any():
         caveat = " That is a rough range from too few launches, so noise may hide more."
     return (
         True,

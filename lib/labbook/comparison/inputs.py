@@ -11,6 +11,7 @@ from labbook.comparison.launches import mark_launches
 from labbook.errors import InputError
 from labbook.measurements import COLUMNS, column
 from labbook.readers import Source, load
+from labbook.readers.files import expanded
 
 Input: TypeAlias = Source | pd.DataFrame
 INPUT = "info_input"
@@ -33,7 +34,7 @@ def measurements(given: Input, as_launches: bool = False) -> pd.DataFrame:
     if isinstance(given, pd.DataFrame):
         return mark_launches(_usable(given), as_launches)
     rows = mark_launches(load(given), as_launches)
-    if Path(os.path.expanduser(given)).is_dir() and rows["launch"].isna().any():  # noqa: PTH111
+    if expanded(given).is_dir() and rows["launch"].isna().any():
         stems = {source: Path(source).stem for source in rows["source"].unique()}
         rows["name"] = rows["source"].map(stems).where(rows["launch"].isna())
     return rows

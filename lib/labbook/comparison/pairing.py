@@ -165,10 +165,14 @@ def _is_ambiguous(rows: pd.DataFrame) -> pd.Series:
     return rows["pair"].isin(rows["pair"][is_doubtful & (np.bincount(groups)[groups] > 1)])
 
 
+def is_merged(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row shares its line with another side, as in a comparison table."""
+    return rows.groupby(["source", "line"], dropna=False)["side"].transform("nunique") > 1
+
+
 def _tie_breakers(rows: pd.DataFrame) -> Iterable[tuple[str, pd.Series]]:
     """What can still tell equal rows apart: the prompt's length, or the line that holds both sides."""
     if "info_prompt_tokens" in rows:
         yield "pp", rows["info_prompt_tokens"]
     if "info_table" in rows:
-        is_merged = rows.groupby(["source", "line"], dropna=False)["side"].transform("nunique") > 1
-        yield "row", rows["line"].where(is_merged)
+        yield "row", rows["line"].where(is_merged(rows))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from labbook.comparison.choices import advice, choices_in
 from labbook.comparison.inputs import INPUT
+from labbook.comparison.pairing import is_merged
 from labbook.errors import InputError
 from labbook.measurements import COMMIT, column
 from labbook.readers.settings import column_name
@@ -83,8 +84,7 @@ def _by_label(rows: pd.DataFrame) -> Sides | None:
     if len(labels) < 2:
         return None
     # Parts of one text may each have their own two words, such as before/after and master/PR.
-    is_merged = rows.groupby(["source", "line"], dropna=False)["side"].transform("nunique") > 1
-    places = [column(rows, "heading"), column(rows, "info_table").where(is_merged)]
+    places = [column(rows, "heading"), column(rows, "info_table").where(is_merged(rows))]
     parts = [(part.index, labels_in(part)) for _, part in rows[["side"]].groupby(places, dropna=False)]
     if all(len(own) == 2 for _, own in parts) and len({own[0] for _, own in parts}) > 1:
         named = pd.concat(

@@ -66,8 +66,7 @@ class KVCache:
             self.used[stream], self.belongs[owners[tokens], cells] = stop, True
             # A token sees its own sequence's cells, up to its own.
             visible = self.belongs[owners[tokens], :stop] & (np.arange(stop) <= cells[:, None])
-            mask = np.where(visible, np.float32(0), np.float32(-np.inf))
-            lookups.append(Lookup(tokens, keys, values, _on_device_of(k, mask)))
+            lookups.append(Lookup(tokens, keys, values, _on_device_of(k, hide(visible))))
         return lookups
 
     def share_prompt(self) -> None:
@@ -99,6 +98,11 @@ class KVCache:
                 k, np.zeros((2, len(self.used), wanted[0], cells, wanted[2]), np.float16)
             )
         return owners
+
+
+def hide(visible: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """The mask that hides all but these cells."""
+    return np.where(visible, np.float32(0), np.float32(-np.inf))
 
 
 def _on_device_of(model: Array, array: NDArray[Any]) -> Array:

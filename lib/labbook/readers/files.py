@@ -50,9 +50,14 @@ def parse(text: str, source: str) -> pd.DataFrame:
     return _gather([_required(source, scan_bytes(text.encode(errors="replace"), source))])
 
 
+def expanded(path: Source) -> Path:
+    """The path with `~` spelled out."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
+
+
 def files_in(path: Source) -> list[Path]:
     """A file itself, or a folder's files without the hidden ones."""
-    place = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
+    place = expanded(path)
     if run := runs.run_at(place):
         return [file for launch in run.launches for file in runs.output_files(run.folder, launch)]
     if not place.is_dir():
@@ -94,7 +99,7 @@ def _scan_path(path: str) -> Found:
         raise InputError("A path is empty.")
     if path == "-":
         return scan_bytes(standard_input(), "stdin")
-    place = Path(os.path.expanduser(path))  # noqa: PTH111
+    place = expanded(path)
     try:
         run = runs.run_at(place)
         return _scan_run(run) if run else _scan_files(place)

@@ -19,7 +19,6 @@ from matplotlib.figure import Figure
 from labbook.measurements import tidy
 from labbook.readers.files import files_in
 from labbook.views import html, plots
-from labbook.views.exports import escape
 from labbook.views.labels import labels
 from labbook.views.table import Table
 from labbook.workbook.inputs import shown_path
@@ -33,11 +32,6 @@ def to_html(words: str) -> Markup:
     lines = "\n".join(line.strip() for line in inspect.cleandoc(words).splitlines())
     lines = lines.replace(" %", "\xa0%").replace(" = ", "\xa0=\xa0")  # never break a line there
     return Markup('<div class="tex2jax_ignore">{}</div>').format(Markup(MARKDOWN.render(lines)))
-
-
-def verbatim(words: str) -> str:
-    """Words that `say` shows as they are."""
-    return escape(words)
 
 
 def show_html(markup: Markup) -> None:
