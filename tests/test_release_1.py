@@ -1,0 +1,34 @@
+"""What the first release stored still opens whole."""
+
+import csv
+import json
+
+import pytest
+
+import labbook
+from labbook.measurements import to_records
+from samples import INPUTS
+
+RELEASE = INPUTS / "release-1"
+
+
+@pytest.mark.parametrize("name", ["read.json", "saved-run.json", "bench.json"])
+def test_every_saved_value_is_read_back(name):
+    saved = json.loads((RELEASE / name).read_text(encoding="utf-8"))
+    for old, new in zip(saved, to_records(labbook.read(RELEASE / name)), strict=True):
+        stated = {column: value for column, value in old.items() if value is not None}
+        assert {column: new[column] for column in stated} == stated
+
+
+def test_the_saved_csv_holds_what_the_saved_json_holds():
+    with (RELEASE / "read.csv").open(encoding="utf-8") as file:
+        columns = next(csv.reader(file))
+    from_csv, from_json = (labbook.read(RELEASE / name)[columns] for name in ("read.csv", "read.json"))
+    assert to_records(from_csv) == to_records(from_json)
+
+
+@pytest.mark.parametrize("paths", [["run"], ["run/before", "run/after"], ["saved-run.json"]])
+def test_a_run_keeps_its_confirmed_verdicts(paths):
+    rows = labbook.compare(*(RELEASE / path for path in paths)).rows
+    assert list(rows["speedup"].round(3)) == [1.687, 1.266]
+    assert list(rows["confirmed"]) == [True, True]
