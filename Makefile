@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/.installed
 
-NOTEBOOKS := $(wildcard notebooks/*.ipynb)
+NOTEBOOKS := $(wildcard notebooks/[0-9]*_*.ipynb)
 PAGES := $(subst 0_start,index,$(NOTEBOOKS:notebooks/%.ipynb=reports/%.html))
-SOURCES := $(NOTEBOOKS) $(wildcard data/*/* data/*/*/* lib/labbook/*.py lib/labbook/*/*.* lib/labbook/*/*/*.py)
+SOURCES := $(NOTEBOOKS) $(wildcard data/*/* data/*/*/* lib/labbook/*.py lib/labbook/*/*.* lib/labbook/*/*/*.py lib/labbook/*/templates/*)
 
 .PHONY: all test lab tidy
 
@@ -29,7 +29,7 @@ lab: $(INSTALLED)
 
 # Before a commit: clear the notebooks' outputs and format the code.
 tidy: $(INSTALLED)
-	$(BIN)/jupyter nbconvert --clear-output $(NOTEBOOKS)
+	$(BIN)/jupyter nbconvert --clear-output notebooks/*.ipynb
 	$(BIN)/ruff format .
 
 $(INSTALLED): pyproject.toml

@@ -16,11 +16,15 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="résumé ") as folder:
         os.chdir(folder)
         subprocess.run([*LABBOOK, "build", "-p", "live=false"], check=True)
-        assert len(list(Path("reports").glob("*.html"))) == 7
+        assert len(list(Path("reports").glob("*.html"))) == 8
 
         sides = sorted((DATA / "published" / "pr-17103").glob("*.txt"))
         subprocess.run([*LABBOOK, "compare", *sides, "--html", "page.html"], check=True)
         assert "1.306" in Path("page.html").read_text(encoding="utf-8")
+
+        subprocess.run([*LABBOOK, "new", "my study", *sides], check=True)
+        subprocess.run([*LABBOOK, "build", "my study.ipynb", "--fail-on-claim"], check=True)
+        assert '"holds"' in Path("reports", "my study.json").read_text(encoding="utf-8")
 
         # JupyterLab writes a file to its runtime folder once it serves.
         Path("jupyter_server_config.json").write_text(
@@ -35,6 +39,6 @@ if __name__ == "__main__":
                 time.sleep(0.2)
             lab.terminate()
         assert servers, "JupyterLab did not start"
-        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 7
+        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 8
         os.chdir(Path(folder).parent)
     print("The installation works.")

@@ -1,5 +1,6 @@
 """Made-up benchmark output, in the tools' own formats."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -53,3 +54,13 @@ def timings(prompt, generation, tokens=40):
         f"({1000 / rate:.2f} ms per token, {rate:.2f} tokens per second)\n"
         for name, unit, rate in [("prompt eval", "tokens", prompt), ("eval", "runs", generation)]
     )
+
+
+def jsonl(rates, seconds, commit="a", **fields):
+    """llama-bench's JSONL: a launch for each rate, at these seconds."""
+    named = {"build_commit": commit * 7, "cpu_info": "a CPU", "model_filename": "m.gguf"} | fields
+    rows = [
+        {"n_gen": 8, "test_time": f"2026-01-01T00:00:{s:02}Z", "avg_ts": r}
+        for r, s in zip(rates, seconds, strict=True)
+    ]
+    return "".join(json.dumps(named | row) + "\n" for row in rows)

@@ -5,12 +5,14 @@ from typing import Any
 from labbook.comparison import Comparison, compare
 from labbook.errors import InputError
 from labbook.readers import read
+from labbook.views.frames import constant, repetitions, varying
+from labbook.views.labels import labels
 
-__all__ = ["Comparison", "InputError", "compare", "read"]
+__all__ = ["Comparison", "InputError", "compare", "constant", "labels", "read", "repetitions", "varying"]
 
 
 def load_ipython_extension(shell: Any) -> None:
     """`%load_ext labbook` gives a `%%compare` cell to paste results into."""
-    from labbook.magic import compare_cell
+    from labbook.notebook.magic import compare_cell
 
     shell.register_magic_function(compare_cell, "cell", "compare")

@@ -1,10 +1,13 @@
-"""The one table that every source yields: a row per measurement.
+"""The one table that every source yields, with a row per measurement; and what makes two rows alike.
 
-A column's name says what it is. `COLUMNS` are always there, names that start with `info_` hold a
-row's other figures, and every other column is a setting: it says what was measured.
+A column's name says what it is. `COLUMNS` are always there, `EXTRAS` where the rows have something
+to put in them, and names that start with `info_` hold a row's other figures. Every other column is
+a setting. Rows with the same tool, phase, unit and settings measured the same thing.
 """
 
-from collections.abc import Callable, Iterable
+import math
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -15,12 +18,13 @@ COLUMNS = [
     *("source", "line", "tool", "phase", "value", "unit"),
     *("stddev", "repetitions", "side", "launch"),
 ]
+EXTRAS = ["test", "size_gib", "params_b", "measured_at", "samples"]  # for exploring; nothing pairs on them
 RESULTS = ["before", "after", "speedup", "low", "high", "verdict", "confirmed"]
-RESERVED = {*COLUMNS, *RESULTS, "reason", "pair"}
+RESERVED = {*COLUMNS, *EXTRAS, *RESULTS, "reason", "pair"}
 INFO = "info_"
-SHARED = "shared settings"  # in a record: one dict of fields that many records have in common
 COMMIT = "info_build_commit"
 PHASES = ["prompt", "generation", "both", "op"]
+PLACES = ["model", "device", "cpu", "backend", "heading", "name"]  # the settings that tell machines apart
 # llama-bench prints no column for a default. Some defaults changed between versions.
 DEFAULTS: dict[str, tuple[Any, ...]] = {
     **{"fa": (0, -1), "n_batch": (2048,), "n_ubatch": (512,), "type_k": ("f16",), "type_v": ("f16",)},
@@ -29,6 +33,13 @@ DEFAULTS: dict[str, tuple[Any, ...]] = {
     **dict.fromkeys(["dev", "lm", "lazy_mode"], ("auto",)),
     **dict.fromkeys(["nkvo", "embd", "main_gpu", "ts", "dio", "cpu_strict", "nopo", "n_cpu_moe"], (0,)),
     **dict.fromkeys(["noh", "fitt", "fitc"], (0,)),
+}
+# The first and last build in which a setting had another default than its first above.
+OTHER_DEFAULTS = {
+    "n_batch": (1000, 2412, 512),
+    "mmap": (7755, 8246, 0),
+    "dio": (7718, 7754, 1),
+    "fa": (9437, math.inf, -1),
 }
 
 
@@ -41,47 +52,54 @@ def is_time(unit: str) -> bool:
     return unit.partition("/")[0] in {"ns", "us", "ms", "s"}
 
 
+def alike(rows: pd.DataFrame, *also: str) -> pd.Series:
+    """A number for each row: the same for rows that measured the same thing, and agree in `also`."""
+    return numbered(rows, ["tool", "phase", "unit", *filter(is_setting, rows), *also])
+
+
+def numbered(rows: pd.DataFrame, names: Iterable[str]) -> pd.Series:
+    """Number the combinations of these columns as they come. A gap is a value like any other."""
+    return rows.groupby([column(rows, name) for name in names], dropna=False, sort=False).ngroup()
+
+
+def with_defaults(rows: pd.DataFrame, *also: str) -> pd.DataFrame:
+    """Fill llama-bench's gaps in the settings that another of its rows states, and in `also`.
+
+    Where the build does not settle which default it was, the first that another row states counts.
+    """
+    is_bench, filled = rows["tool"] == "llama-bench", {}
+    builds = pd.to_numeric(column(rows, "info_build_number"), errors="coerce")
+    for name in (name for name in [*rows, *also] if name in DEFAULTS):
+        cells = column(rows, name).astype(object)
+        is_gap = is_bench & cells.isna()
+        if is_gap.any() and (name in also or cells[is_bench].notna().any()):
+            default = min(DEFAULTS[name], key=lambda value: value not in set(cells[is_bench]))
+            first, last, other = OTHER_DEFAULTS.get(name, (0, 0, default))
+            filled[name] = (
+                cells.mask(is_gap, default).mask(is_gap & builds.between(first, last), other).infer_objects()
+            )
+    return rows.assign(**filled)
+
+
 def to_frame(records: Iterable[Record]) -> pd.DataFrame:
-    """Measurements from records: the fixed columns, then the settings, then the other figures."""
-    frame = pd.DataFrame(list(records))
-    if SHARED in frame:
-        frame = _with_shared(frame)
-    others = sorted(frame.columns.difference(COLUMNS, sort=False), key=lambda n: not is_setting(n))
-    return tidy(frame.reindex(columns=COLUMNS + others).astype({"value": float, "stddev": float}))
+    return in_order(pd.DataFrame(list(records)))
 
 
-def _with_shared(frame: pd.DataFrame) -> pd.DataFrame:
-    """Turn each distinct dict into columns once, which is far quicker than once for each row."""
-    shared = frame.pop(SHARED).dropna()
-    distinct = {id(fields): fields for fields in shared}
-    columns = pd.DataFrame(list(distinct.values()), list(distinct)).loc[shared.map(id)].set_axis(shared.index)
-    both = columns.columns.intersection(frame.columns)
-    merged = {name: frame[name].astype(object).fillna(columns[name]).infer_objects() for name in both}
-    return pd.concat([columns.drop(columns=both), frame.assign(**merged)], axis="columns").sort_index()
+def in_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """The fixed columns, then the settings, the other figures and the extras."""
+    others = frame.columns.difference([*COLUMNS, *EXTRAS], sort=False)
+    names = [*COLUMNS, *sorted(others, key=lambda name: not is_setting(name)), *EXTRAS]
+    return tidy(frame.reindex(columns=names).astype({"value": float, "stddev": float}))
 
 
 def to_records(frame: pd.DataFrame) -> list[Record]:
-    """Rows as plain Python values, with None for a gap and whole numbers as integers."""
-    names, columns = list(frame), [plain_column(frame[name]) for name in frame]
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-def plain_column(cells: pd.Series, convert: Callable[[Any], Any] = lambda value: value) -> list[Any]:
-    """The same for one column. Each distinct value is looked at, and converted, once."""
-    codes, distinct = pd.factorize(cells)
-    plain = [*(convert(_plain(value)) for value in distinct.tolist()), None]  # a gap has the code -1
-    return [plain[code] for code in codes.tolist()]
+    """Rows as the plain values that JSON has, with None for a gap and whole numbers as integers."""
+    return [{name: _plain(cell) for name, cell in row.items()} for row in frame.to_dict("records")]
 
 
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
     """A column, which is all gaps if the frame lacks it."""
-    return frame[name] if name in frame else pd.Series(float("nan"), frame.index)
-
-
-def with_defaults(rows: pd.DataFrame, name: str, default: Any) -> pd.Series:
-    """A setting's column, with the default where llama-bench did not print it."""
-    cells = column(rows, name).astype(object)
-    return cells.mask(cells.isna() & (rows["tool"] == "llama-bench"), default)
+    return frame[name] if name in frame else pd.Series(math.nan, frame.index)
 
 
 def select(frame: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
@@ -94,9 +112,16 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop the columns that only other rows needed, and restore integers that gaps made floats."""
     if frame.empty:
         return frame
-    kept = [name for name in frame if name in RESERVED or frame[name].notna().any()]
-    whole = [n for n in kept if is_setting(n) and _is_whole(frame[n])]
+    kept = [name for name in frame if name in (*COLUMNS, *RESULTS) or frame[name].notna().any()]
+    whole = [name for name in kept if (is_setting(name) or name == "launch") and _is_whole(frame[name])]
     return frame[kept].astype(dict.fromkeys(whole, "int64")).reset_index(drop=True)
+
+
+def text(cell: object) -> str:
+    """A value in words: nothing for a gap, and no `.0` on a whole number."""
+    if pd.isna(cell):
+        return ""
+    return f"{cell:.12g}" if isinstance(cell, float) else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell))
 
 
 def _is_whole(column: pd.Series) -> bool:
@@ -106,6 +131,8 @@ def _is_whole(column: pd.Series) -> bool:
 
 
 def _plain(cell: Any) -> Any:
-    if pd.isna(cell) or cell in (float("inf"), float("-inf")):  # JSON has no infinity
+    if pd.isna(cell) or cell in (math.inf, -math.inf):  # JSON has no infinity
         return None
+    if isinstance(cell, pd.Timestamp):
+        return cell.isoformat()
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +40,8 @@ def as_conditions(given: Any) -> list[str]:
     if not isinstance(given, str):
         return as_list(given)
     quoted = re.findall(r"""["']([^"']+)["']""", given) if given.lstrip().startswith("[") else []
-    return quoted or [
-        part.strip() for part in re.split(r",(?=[^,]*[=<>])", given.strip(" []")) if part.strip()
-    ]
+    listed = re.sub(r"^\[(.*)\]$", r"\1", given.strip())
+    return quoted or [part.strip() for part in re.split(r",(?=[^,]*[=<>])", listed) if part.strip()]
 
 
 def like(default: Any, name: str, given: Any) -> Any:
@@ -73,7 +73,7 @@ def assignments(settings: list[str]) -> dict[str, str]:
 
 def as_list(given: Any) -> list[str]:
     """A list, a single item, or text such as `a.txt,b.txt` or `["a.txt", "b.txt"]`."""
-    if isinstance(given, list | tuple):
+    if isinstance(given, Iterable) and not isinstance(given, str):
         return [str(item) for item in given]
     words = "" if given is None else str(given).strip()
     if words and os.path.exists(Path(words)):  # noqa: PTH110 (pathlib's raises on a long name)

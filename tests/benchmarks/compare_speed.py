@@ -11,7 +11,6 @@ import time
 from pathlib import Path
 
 INPUTS = Path(__file__).parents[1] / "inputs"
-LOADS = "import json, sys, pandas; pandas.DataFrame([json.loads(line) for line in open(sys.argv[1])])"
 
 
 def write_rows(path, rows, set_ups):
@@ -55,9 +54,8 @@ if __name__ == "__main__":
     typical = [INPUTS / "llama-bench-b9222.md", INPUTS / "llama-bench-b9222.json"]
     report("typical, against importing pandas", *race([*compare, *typical], ["-c", "import pandas"]))
     with tempfile.TemporaryDirectory() as folder:
-        for set_ups in (100, 50_000):
-            large = write_rows(Path(folder, "large"), 100_000, set_ups)
-            small = write_rows(Path(folder, "small"), 10_000, set_ups)
-            ours, peer, tenth = race([*compare, large], ["-c", LOADS, large], [*compare, small])
-            report(f"100,000 rows of {set_ups} set-ups, against json.loads", ours, peer)
-            report("  the same, against a tenth of the rows", ours, tenth)
+        for set_ups in (100, 5_000):
+            large = write_rows(Path(folder, "large"), 10_000, set_ups)
+            small = write_rows(Path(folder, "small"), 1_000, set_ups // 10)
+            name = f"10,000 rows of {set_ups} set-ups, against a tenth of both"
+            report(name, *race([*compare, large], [*compare, small]))

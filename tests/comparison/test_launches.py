@@ -1,23 +1,12 @@
 """Which rows count as launches, and the options that pick rows and sides."""
 
-import json
-
 import pytest
 
 import labbook
 from labbook.readers import parse
-from samples import batched, bench
+from samples import batched, bench, jsonl
 
 SLOW, FAST = [10, 10.2, 10.1], [20, 20.4, 20.2]
-
-
-def jsonl(rates, seconds, commit="a", **fields):
-    named = {"build_commit": commit * 7, "cpu_info": "a CPU", "model_filename": "m.gguf"} | fields
-    rows = [
-        {"n_gen": 8, "test_time": f"2026-01-01T00:00:{s:02}Z", "avg_ts": r}
-        for r, s in zip(rates, seconds, strict=True)
-    ]
-    return "".join(json.dumps(named | row) + "\n" for row in rows)
 
 
 def only_row(comparison):

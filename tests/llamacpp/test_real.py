@@ -51,5 +51,4 @@ def test_dropped_rows_are_noticed_and_a_notebook_takes_the_folders(labbook_comma
         ["pr17103"], ["before=r/before", "after=r/after", "live_npp=64"], tmp_path
     )
     assert failures == []
-    assert Page(pages[0]).lacks("rests on all 6 files") == []
-    assert "Put llama.cpp on PATH" not in Page(pages[0]).text
+    assert Page(pages[0]).lacks(", the first launch", "with llama.cpp on this machine's CPU") == []

@@ -1,112 +1,92 @@
-"""Each notebook under plain papermill, from another folder, on figures that contradict the post."""
+"""The pull requests' notebooks on a reader's files: swapped, unchanged, partial, from several machines."""
 
 import re
 
+import nbformat
 import papermill
 import pytest
 
 from labbook.reports.catalogue import choose
-from labbook.reports.pages import export_pages
-from labbook.workbook import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
-from pages import Page
+from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from samples import PUBLISHED, batched, bench, ops, timings
 
-BEFORE = batched({1: 50, 3: 100, 6: 150, 12: 200, 24: 220})
-SLOWER = batched({1: 45, 3: 80, 6: 120, 12: 140, 32: 230})
-POSTED_ONLY = ["Posted upstream", "posted upstream", "The post ran", "#13493, merged", "zigzag", "504 GB/s"]
+YES, NO, OPEN = HOLDS, DOES_NOT_HOLD, CANNOT_TELL
 
 
-def split_k(times, flash):
-    tables = [bench({"tg2048": speed, "tg8192": speed - 10}, fa=fa) for fa, speed in [(0, 80), (1, flash)]]
-    return ops(dict(zip([1024, 8192], times, strict=True))) + "".join(tables)
+def posted(name, *files):
+    return [(PUBLISHED / f"pr-{name[2:]}" / f"{file}.txt").read_text(encoding="utf-8") for file in files]
 
 
-CASES = {
-    "pr3710": (
-        [BEFORE + bench({"tg64": 40})],
-        [SLOWER + bench({"tg64": 30})],
-        [DOES_NOT_HOLD, DOES_NOT_HOLD],
-        ["No. Batched generation is 20.3 % slower", "0 of 4 rows gain", "no dip", "Without a partner"],
-    ),
-    "pr19025": (
-        [timings(100, 20), timings(200, 30), timings(300, 40)],
-        [timings(90, 15), timings(200, 27), timings(240, 40)],
-        [HOLDS, DOES_NOT_HOLD, CANNOT_TELL, DOES_NOT_HOLD],
-        ["Not in these runs", "0 of 6 figures rise", "rig0, generation: 16.67 ms more"],
-    ),
-    "pr12627": (
-        [split_k([10, 80], flash=90)],
-        [split_k([20, 160], flash=70)],
-        [HOLDS, DOES_NOT_HOLD],
-        ["Attention alone is 50.0 % slower", "was a gain", "is a loss", "make 4 workgroups", "set cores"],
-    ),
-    "pr17103": (
-        [BEFORE],
-        [SLOWER],
-        [DOES_NOT_HOLD, DOES_NOT_HOLD],
-        ["−30.0 % to −10.0 % in generation speed", "from 0.900 to 0.700 (generation)"],
-    ),
-    "pr13496": (
-        [BEFORE],
-        [SLOWER],
-        [DOES_NOT_HOLD],
-        ["generation is 25.2 % slower", "at B = 6 and 12", "16.7 t/s before and 11.7 t/s after"],
-    ),
+SIDES = {
+    "pr3710": [
+        batched({1: 50, 6: 150}) + bench({"tg64": 40}),
+        batched({1: 55, 6: 165}) + bench({"tg64": 30}),
+    ],
+    "pr19025": posted("pr19025", "gen4-before", "gen4-after"),
+    "pr12627": posted("pr12627", "before", "after"),
+    "pr17103": posted("pr17103", "skip-off", "skip-on"),
+    "pr13496": posted("pr13496", "master", "pr"),
+}
+VERDICTS = {  # of the claims that rest on the files
+    "pr3710": {"ahead": [YES, NO], "swapped": [NO, NO], "unchanged": [OPEN, YES]},
+    "pr19025": {"ahead": [OPEN, OPEN], "swapped": [NO, OPEN], "unchanged": [OPEN, OPEN]},
+    "pr12627": {"ahead": [YES, YES, YES], "swapped": [YES, NO, NO], "unchanged": [YES, NO, NO]},
+    "pr17103": {"ahead": [YES, YES, YES], "swapped": [NO, NO, NO], "unchanged": [OPEN, OPEN, NO]},
+    "pr13496": {"ahead": [YES], "swapped": [NO], "unchanged": [NO]},
+}
+
+
+def model(flash, control=None):
+    return bench({"tg8192": flash}, fa=1) + (bench({"tg8192": control}, fa=0) if control else "")
+
+
+PARTIAL = {
+    "pr3710, no llama-bench": (batched({6: 100}), batched({6: 110}), [YES, OPEN]),
+    "pr19025, no prompt": (timings(5, 20).partition("\n")[2], timings(5, 10).partition("\n")[2], [NO, OPEN]),
+    "pr12627, no model": (ops({8192: 80}), ops({8192: 20}), [YES, YES, OPEN]),
+    "pr12627, no operations, and a control that moves": (model(50, 50), model(75, 75), [OPEN, OPEN, OPEN]),
+    "pr17103, one batch size": (batched({2: 50}), batched({2: 60, 4: 70}), [OPEN, YES, OPEN]),
+    "pr13496, no generation": (*(re.sub(r"\| 50\.00", "| nan", batched({4: 50}, p)) for p in (9, 8)), [OPEN]),
 }
 
 
 @pytest.fixture
-def run(write, tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_NUM_THREADS", "0")  # Numba cannot even be imported: live=false must not try
-
-    def run(name, before, after):
+def verdicts(run, write):
+    def verdicts(name, setups):
+        """By set-up, for {set-up: (before, after)}."""
         paths = {
-            side: ",".join(write(f"rig{n}-{side}.txt", text).name for n, text in enumerate(texts))
-            for side, texts in [("before", before), ("after", after)]
+            side: ",".join(write(f"{setup}-{side}.txt", texts[place]).name for setup, texts in setups.items())
+            for place, side in enumerate(["before", "after"])
         }
-        parameters = paths | {"title": "<My> run", "live": "false"}
-        copy = tmp_path / "run.ipynb"
-        papermill.execute_notebook(choose([name])[0], copy, parameters, cwd=tmp_path, progress_bar=False)
-        return Page(export_pages([copy], tmp_path)[0])
+        page = run(name, **paths, title="<My> run", live="false")
+        assert page.html.h1.get_text() == "<My> run"
+        cells = nbformat.read(choose([name])[0], as_version=4).cells
+        posted_prose = [cell.source for cell in cells if "posted" in cell.metadata.get("tags", [])]
+        openings = [" ".join(re.sub(r"[*`]", "", prose).split()[:7]) for prose in posted_prose]
+        assert page.lacks(*openings, "osted upstream") == [*openings, "osted upstream"]
+        found = {}
+        for claim in page.claims:
+            found.setdefault(claim["setup"], []).append(claim["verdict"])
+        return {setup: own for setup, own in found.items() if setup != "any" and "kernel" not in setup}
 
-    return run
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_the_page_follows_its_data(run, name):
-    before, after, verdicts, phrases = CASES[name]
-    page = run(name, before, after)
-    assert page.verdicts == verdicts
-    assert page.lacks(*phrases) == []
-    assert page.lacks(*POSTED_ONLY) == POSTED_ONLY
-    assert "as this page was made" not in page.text
-    assert page.stray_output == []
-    assert not re.search(r"\b(nan|inf|None)\b", page.text)
-    assert page.html.h1.get_text() == "<My> run"
+    return verdicts
 
 
-def test_folders_with_several_machines_keep_them_apart(write, tmp_path):
-    master, change = ((PUBLISHED / "pr-13496" / name).read_bytes() for name in ("master.txt", "pr.txt"))
-    for name, content in {"old/a": master, "new/a": change, "old/b": change, "new/b": master}.items():
-        write(name, content)
-    copy, parameters = tmp_path / "run.ipynb", {"before": "old", "after": "new", "live": False}
-    papermill.execute_notebook(choose(["pr13496"])[0], copy, parameters, cwd=tmp_path, progress_bar=False)
-    page = Page(export_pages([copy], tmp_path)[0])
-    assert page.lacks("changes by −2.0 %", "changes by +2.0 %", "a−0.8 %+79.7 %", "b+0.8 %−44.3 %") == []
+@pytest.mark.parametrize("name", SIDES)
+def test_each_machine_gets_its_own_verdicts(verdicts, name):
+    old, new = SIDES[name]
+    machines = {"ahead": (old, new), "swapped": (new, old), "unchanged": (old, old)}
+    assert verdicts(name, machines) == VERDICTS[name]
 
 
-def test_the_start_page_takes_another_threshold(tmp_path):
-    copy = tmp_path / "run.ipynb"
-    papermill.execute_notebook(choose(["start"])[0], copy, {"threshold": 15}, progress_bar=False)
-    assert Page(export_pages([copy], tmp_path)[0]).lacks("within 15 %", "1.099same*") == []
+@pytest.mark.parametrize("case", PARTIAL)
+def test_partial_data(verdicts, case):
+    *texts, expected = PARTIAL[case]
+    assert verdicts(case.partition(",")[0], {"rig": texts}) == {"your files": expected}
 
 
-@pytest.mark.parametrize(
-    ("name", "wrong", "needed"),
-    [("pr12627", BEFORE, "test-backend-ops"), ("pr13496", timings(5, 5), "llama-batched-bench")],
-    ids=["pr12627", "pr13496"],
-)
-def test_files_of_the_wrong_tool_stop_it_early(run, name, wrong, needed):
-    with pytest.raises(papermill.PapermillExecutionError, match=f"This notebook needs .*{needed}") as error:
-        run(name, [wrong], [wrong])
-    assert error.value.exec_count == 3  # after the parameters, as written and as injected
+def test_files_of_the_wrong_tool_stop_it_early(run, write):
+    wrong = write("a", timings(5, 5)).name
+    with pytest.raises(papermill.PapermillExecutionError, match=r"needs llama-batched-bench") as error:
+        run("pr13496", before=wrong, after=wrong)
+    assert error.value.exec_count == 4  # after the parameters, as written and as injected, and the imports

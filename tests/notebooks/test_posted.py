@@ -4,64 +4,23 @@ import pytest
 
 from labbook.reports.build import build_reports
 from labbook.reports.catalogue import all_notebooks, page_name
-from labbook.workbook import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
-from pages import Page
+from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS, Page
 from samples import CHROMIUM
 
-EXPECTED = {
-    "index": ([], ["1.4 % faster", "+0.8 % to +12.0 %", "4.9 times", "+4.5 % to +30.6 %", "2.3 times"]),
-    "1_pr3710_softmax": (
-        [CANNOT_TELL, HOLDS],
-        [
-            "generation 1.014",
-            "8 of 9 rows gain",
-            "−2.7 % to +0.1 %",
-            "0.9943 and 0.9995",
-            "|t| = 13.6",
-            "From B = 1 to 2, the total changes by −24.1 %",
-            "0 % of the steps (B = 4 and 8)",
-        ],
-    ),
-    "2_pr19025_running_softmax": (
-        [HOLDS, CANNOT_TELL, CANNOT_TELL, DOES_NOT_HOLD],
-        [
-            "Gen4, prompt, +2.2 %",
-            "Gen4, generation, +12.0 %",
-            "Gen5, prompt, +2.1 %",
-            "Gen5, generation, +0.8 %",
-        ],
-    ),
-    "3_pr12627_split_k": (
-        [HOLDS, HOLDS],
-        [
-            "4.914",
-            "8 workgroups become 88",
-            "3 of 6 exceed it",
-            "a loss (ratios of 0.919, 0.852 and 0.757)",
-            "a gain (1.037, 1.053 and 1.109)",
-            "+13.0 %, +24.6 % and +44.4 %; the model shows +12.8 %",
-        ],
-    ),
-    "4_pr17103_masked_blocks": (
-        [HOLDS, HOLDS],
-        [
-            "1.138 to 1.306 (prompt)",
-            "1.045 to 1.099 (generation)",
-            "50 % at B = 2 and 75 % at B = 4",
-        ],
-    ),
-    "5_pr13496_vector_kernel": (
-        [HOLDS],
-        [
-            "generation 1.797",
-            "B = 4, 5, 6, 7 and 8 is lower",
-            "At B=8 the prompt is 5.6 % slower",
-            "changes by −2.0 %",
-            "2056 blocks in the tiled kernel and 264",
-            "At B = 2 and 3 both sides",
-        ],
-    ),
-    "6_compare": ([], ["skip-on against skip-off (rows: 6 faster)", "21.7 % faster", "0 of 6 verdicts"]),
+EXPECTED = {  # each claim's set-up, verdict and mean speedup
+    "index": [],
+    "1_pr3710_softmax": [("posted", CANNOT_TELL, 1.013), ("posted", HOLDS, 0.998)],
+    "2_pr19025_running_softmax": [
+        ("any", HOLDS, None),
+        *[("Gen4", CANNOT_TELL, 1.070), ("Gen5", CANNOT_TELL, 1.014)],
+        *[("Gen4", CANNOT_TELL, None), ("Gen5", CANNOT_TELL, None)],
+        *[("our CPU kernel", DOES_NOT_HOLD, None), ("our GPU kernel", DOES_NOT_HOLD, None)],
+    ],
+    "3_pr12627_split_k": [("posted", HOLDS, None), ("posted", HOLDS, 4.914), ("posted", HOLDS, 1.271)],
+    "4_pr17103_masked_blocks": [("posted", HOLDS, 1.217), ("posted", HOLDS, 1.067), ("posted", HOLDS, None)],
+    "5_pr13496_vector_kernel": [("posted", HOLDS, 1.952)],
+    "6_compare": [("skip-on", HOLDS, 1.140), ("skip-on", HOLDS, 1.140)],
+    "7_explore": [],
 }
 each_page = pytest.mark.parametrize("name", EXPECTED)
 
@@ -77,9 +36,10 @@ def reports(tmp_path_factory):
 
 @each_page
 def test_values_and_verdicts(reports, name):
-    page, (verdicts, phrases) = Page(reports / f"{name}.html"), EXPECTED[name]
-    assert page.verdicts == verdicts
-    assert page.lacks(*phrases) == []
+    page = Page(reports / f"{name}.html")
+    found = [(c["setup"], c["verdict"], c["speedup"] and round(c["speedup"], 3)) for c in page.claims]
+    assert found == EXPECTED[name]
+    assert page.verdicts == [verdict for _, verdict, _ in found]
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "_pr" in name])
@@ -89,6 +49,9 @@ def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name
         "Triton, in kernels/gpu",
         "--device cpu --repetitions 9",
         "--device gpu",
+        "Posted upstream in #",
+        "Derived from figures posted upstream in #",
+        "Measured by us, with our own kernels. CPU: as this notebook ran",
     ]
     assert Page(reports / f"{name}.html").lacks(*phrases) == []
 
@@ -97,6 +60,10 @@ def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name
 def test_page_is_whole_and_self_contained(reports, name):
     page = Page(reports / f"{name}.html")
     assert page.stray_output == []
+    assert page.lacks("no rows for this figure", "Run All Cells") == [
+        "no rows for this figure",
+        "Run All Cells",
+    ]
     assert page.figures
     assert all(len(image["alt"]) > 30 and image["src"].startswith("data:") for image in page.figures)
     assert page.html.select("script, iframe, link:not([href^='data:'])") == []

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import labbook
+from labbook.measurements import EXTRAS
 from labbook.views import exports
 from labbook.views.printed import printed_tables
 from samples import PUBLISHED
@@ -18,7 +19,8 @@ each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.pare
 def test_measurements_are_pinned(path):
     pinned = Path(__file__).with_name("published") / f"{path.parent.name}-{path.stem}.csv"
     measurements = labbook.read(path).drop(columns="source")
-    assert exports.csv(measurements).splitlines() == pinned.read_text(encoding="utf-8").splitlines()
+    released = pinned.read_text(encoding="utf-8").splitlines()
+    assert exports.csv(measurements.drop(columns=EXTRAS, errors="ignore")).splitlines() == released
 
 
 @each_file

@@ -11,7 +11,6 @@ from labbook.measurements import to_records
 from labbook.readers import files, parse
 from samples import INPUTS, bench
 
-JSONL = (INPUTS / "llama-bench-b9222.jsonl").read_text()
 SQL = (INPUTS / "llama-bench-b9222.sql").read_text()
 
 
@@ -19,11 +18,6 @@ def database(path, script):
     with closing(sqlite3.connect(path)) as opened:
         opened.executescript(script)
     return path
-
-
-def test_the_quick_way_through_jsonl_gives_what_the_general_way_gives():
-    indented = "".join(f" {line}" for line in JSONL.splitlines(keepends=True))
-    assert to_records(parse(JSONL, "a")) == to_records(parse(indented, "a"))
 
 
 def test_an_old_build_pairs_with_a_new_one():

@@ -1,5 +1,7 @@
-"""From measurements to a verdict for each pair of rows."""
+"""From measurements to a verdict for each pair of rows: frames in, frames out."""
 
-from labbook.comparison.result import Comparison, compare
+from labbook.comparison.comparing import compare
+from labbook.comparison.options import Options
+from labbook.comparison.result import Comparison
 
-__all__ = ["Comparison", "compare"]
+__all__ = ["Comparison", "Options", "compare"]

@@ -5,8 +5,7 @@ import re
 import pandas as pd
 
 from labbook.comparison.statistics import Sample, has_enough_launches
-from labbook.measurements import column
-from labbook.views.table import text
+from labbook.measurements import column, text
 
 TYPED = re.compile(r"([-+]?\d{1,9}(?:\.(\d{1,9}))?) ?([%x×]?)")
 MOST = 5  # warnings of one kind

@@ -4,16 +4,12 @@ from itertools import islice
 
 import pandas as pd
 
-from labbook.measurements import COMMIT, DEFAULTS, column, is_setting, with_defaults
-from labbook.views.table import text
+from labbook.measurements import COMMIT, alike, column, is_setting, numbered, text
 
 
 def choices_in(rows: pd.DataFrame) -> dict[str, pd.Series]:
     """What `--by` can take here, with each row's value."""
     choices = {name: rows[name] for name in rows if is_setting(name)}
-    for name in DEFAULTS.keys() & choices.keys():  # llama-bench prints no column for a default
-        if set(choices[name]).isdisjoint(DEFAULTS[name]):
-            choices[name] = with_defaults(rows, name, DEFAULTS[name][0])
     choices |= {
         "heading": _headings(rows),
         "commit": column(rows, COMMIT),
@@ -31,15 +27,10 @@ def _headings(rows: pd.DataFrame) -> pd.Series:
 
 def _tables(rows: pd.DataFrame) -> pd.Series:
     """Number the tables. Lines without a header are one table until a test comes again."""
-    places = [rows["source"], rows["tool"], _headings(rows), column(rows, "info_table")]
-    settings = [rows[name] for name in rows if is_setting(name) or name == "phase"]
-    again = rows["value"].groupby([*places, *settings], dropna=False, sort=False).cumcount()
-    return (
-        1
-        + again.groupby(
-            [*places, again.where(column(rows, "info_table").isna())], dropna=False, sort=False
-        ).ngroup()
-    )
+    rows = rows.assign(heading=_headings(rows))
+    places = ["source", "tool", "heading", "info_table"]
+    again = rows.groupby(alike(rows, *places)).cumcount().where(column(rows, "info_table").isna())
+    return 1 + numbered(rows.assign(again=again), [*places, "again"])
 
 
 def advice(rows: pd.DataFrame) -> str:

@@ -8,10 +8,8 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from labbook.errors import InputError
-from labbook.measurements import COMMIT, DEFAULTS, is_setting, with_defaults
-from labbook.readers.settings import as_settings, column_name
-from labbook.views.labels import test_names
-from labbook.views.table import text
+from labbook.measurements import COMMIT, is_setting, text
+from labbook.pastes.spellings import as_settings, column_name
 
 CONDITION = re.compile(r"\s*([^=!<>]+?)\s*(==?|!=|<=?|>=?)\s*(.*)")
 ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -21,24 +19,28 @@ OTHER_NAMES = {"commit": COMMIT, "build_commit": COMMIT}
 def keep_where(rows: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
     kept = rows
     for condition in conditions:
-        parts = CONDITION.fullmatch(condition)
-        if not parts:
-            raise InputError(f"--where needs a condition such as fa=1 or depth>=4096, not {condition!r}.")
-        name, sign, wanted = parts.groups()
+        name, sign, wanted = _parts(condition)
         cells = _column(rows, name)[kept.index]
         matches = _matches(cells, name, sign, wanted)
         if not matches.any():
             present = ", ".join(map(text, cells.dropna().unique()[:12]))
             raise InputError(f"No row has {condition}. The values of {name} are: {present or 'none'}.")
         kept = kept[matches]
-    return kept.reset_index(drop=True)
+    return kept
+
+
+def settings_in(conditions: Sequence[str]) -> list[str]:
+    return [column_name(_parts(condition)[0]) for condition in conditions]
+
+
+def _parts(condition: str) -> tuple[str, ...]:
+    """The name, the sign and the value."""
+    if parts := CONDITION.fullmatch(condition):
+        return parts.groups()
+    raise InputError(f"--where needs a condition such as fa=1 or depth>=4096, not {condition!r}.")
 
 
 def _column(rows: pd.DataFrame, name: str) -> pd.Series:
-    if name.lower() == "test" and {"pp", "tg", "depth"} <= set(rows):
-        return test_names(rows)
-    if column_name(name) in DEFAULTS and "llama-bench" in set(rows["tool"]):
-        return with_defaults(rows, column_name(name), DEFAULTS[column_name(name)][0])
     choice = [*filter(is_setting, rows), "phase", "tool", "side", "source", "unit"]
     for spelling in (name, column_name(name), OTHER_NAMES.get(name.lower()), f"info_{name.lower()}"):
         if spelling in rows:

@@ -1,46 +1,56 @@
-"""Bring paths and measurements into one frame, whose column `input` says where each row came from."""
+"""Bring paths and measurements into one frame."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
-from labbook.comparison.launches import mark_launches
 from labbook.errors import InputError
-from labbook.measurements import COLUMNS, column
-from labbook.readers import Source, load
-from labbook.readers.files import expanded
+from labbook.measurements import COLUMNS, DEFAULTS, column, text
+from labbook.readers.files import Location, Source, load
+from labbook.readers.identity import identify, with_gaps_filled
 
 Input: TypeAlias = Source | pd.DataFrame
-INPUT = "info_input"
 
 
-def gather(inputs: Sequence[Input], as_launches: bool) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """All rows, a name for each input, and the warnings from reading."""
+@dataclass(frozen=True)
+class Inputs:
+    """`origin` has the name of each row's input, under the same index as `rows`."""
+
+    rows: pd.DataFrame
+    origin: pd.Series
+    names: list[str]
+    warnings: list[str]
+
+
+def gather(inputs: Sequence[Input], as_launches: bool, settings: Sequence[str] = ()) -> Inputs:
+    """All rows. The `settings` that the user asks about get their defaults even if no row states them."""
     if not inputs:
         raise InputError("Name the results to compare: two paths, or one that holds both sides.")
-    frames = [measurements(given, as_launches) for given in inputs]
-    warnings = [warning for frame in frames for warning in frame.attrs.pop("warnings", [])]
-    rows = pd.concat([frame.assign(**{INPUT: n}) for n, frame in enumerate(frames)], ignore_index=True)
-    if "heading" in rows:  # a file's only heading counts once another file has several
-        rows["heading"] = rows["heading"].astype(object).fillna(column(rows, "info_heading"))
-    return rows, _names(inputs, frames), warnings
+    frames, warnings = [], []
+    for given in inputs:
+        frame = _usable(given) if isinstance(given, pd.DataFrame) else load(given)
+        warnings += frame.attrs.pop("warnings", [])
+        frames.append(
+            identify(frame, as_launches) if as_launches or isinstance(given, pd.DataFrame) else frame
+        )
+    names = _names(inputs, frames)
+    stated = pd.concat(frames, ignore_index=True)
+    rows = with_gaps_filled(stated, *settings)
+    origin = pd.Series(names).repeat([len(frame) for frame in frames]).reset_index(drop=True)
+    for name in (name for name in rows if name in DEFAULTS and rows[name].nunique() > 1):
+        filled = rows[name][column(stated, name).isna()].dropna()
+        warnings += [
+            f"{side} has no column for {name}, so it is taken to have the default, {text(default)}."
+            for side, default in filled.groupby(origin, sort=False).first().items()
+        ]
+    return Inputs(rows, origin, names, warnings)
 
 
-def measurements(given: Input, as_launches: bool = False) -> pd.DataFrame:
-    """An input's rows, with their launches marked. A folder's other rows are told apart by file `name`."""
-    if isinstance(given, pd.DataFrame):
-        return mark_launches(_usable(given), as_launches)
-    rows = mark_launches(load(given), as_launches)
-    if expanded(given).is_dir() and rows["launch"].isna().any():
-        stems = {source: Path(source).stem for source in rows["source"].unique()}
-        rows["name"] = rows["source"].map(stems).where(rows["launch"].isna())
-    return rows
-
-
-def short_names(paths: Sequence[Source]) -> list[str]:
+def short_names(paths: Sequence[Location]) -> list[str]:
     """The shortest part of each path that tells it from the others."""
     places = [Path(os.path.abspath("stdin" if path == "-" else path)) for path in paths]  # noqa: PTH100
     for names in (
@@ -60,17 +70,16 @@ def _usable(given: pd.DataFrame) -> pd.DataFrame:
     usable = given[given["value"].between(0, float("inf"), inclusive="neither")]
     if usable.empty:
         raise InputError("One side has no measurement.")
-    return usable.assign(**{name: None for name in COLUMNS if name not in given}).reset_index(drop=True)
+    return usable.assign(**{name: None for name in COLUMNS if name not in given})
 
 
 def _names(inputs: Sequence[Input], frames: list[pd.DataFrame]) -> list[str]:
-    paths = [given for given in inputs if not isinstance(given, pd.DataFrame)]
+    paths = [given for given in inputs if isinstance(given, str | os.PathLike)]
     if len(paths) == len(inputs):
         return short_names(paths)
-    names = [
-        str(next(iter(frame["side"].dropna()), "after" if place else "before"))
-        if isinstance(given, pd.DataFrame)
-        else Path(given).stem
-        for place, (given, frame) in enumerate(zip(inputs, frames, strict=True))
-    ]
+    names: list[str] = []
+    for given, frame in zip(inputs, frames, strict=True):
+        labels = frame["side"].dropna().unique()
+        own = str(labels[0]) if len(labels) == 1 else "after" if names else "before"
+        names.append(Path(given).stem if isinstance(given, str | os.PathLike) else own)
     return names if len(set(names)) == len(names) else [f"{name} ({n})" for n, name in enumerate(names, 1)]

@@ -1,18 +1,20 @@
 """Sort the rows into named sides, the baseline first. Where the sides are not evident, never guess."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from labbook.comparison.choices import advice, choices_in
-from labbook.comparison.inputs import INPUT
+from labbook.comparison.inputs import Inputs
+from labbook.comparison.options import Options
 from labbook.comparison.pairing import is_merged
 from labbook.errors import InputError
-from labbook.measurements import COMMIT, column
-from labbook.readers.settings import column_name
-from labbook.readers.sides import in_file_name, role
-from labbook.views.table import text
+from labbook.measurements import COMMIT, column, text
+from labbook.pastes.side_words import in_file_name, role
+from labbook.pastes.spellings import column_name
+from labbook.readers.identity import file_names
 
 
 @dataclass
@@ -24,7 +26,7 @@ class Sides:
     assumed_because: str | None = None  # where nothing says which side is the baseline
     warnings: list[str] = field(default_factory=list)
 
-    def choose(self, baseline: str | None, names: list[str]) -> None:
+    def choose(self, baseline: str | None, names: Sequence[str]) -> None:
         """Apply the user's names, in the order found, and the user's baseline, by either name."""
         if names and (len(names) != len(self.order) or len(set(names)) < len(names)):
             raise InputError(f"--names needs {len(self.order)} different names, for {', '.join(self.order)}.")
@@ -48,44 +50,52 @@ class Sides:
         self.order.sort(key=lambda side: side != fitting[0])
 
 
-def find_sides(rows: pd.DataFrame, inputs: list[str], by: str | None) -> Sides:
-    if by is not None:
-        return _by_setting(rows, inputs, by)
-    if len(inputs) > 1:
-        return _by_input(rows, inputs)
-    for find in (_by_label, _by_file_name, _by_commit):
-        if sides := find(rows):
-            return _without_unnamed(sides, "name no side")
-    raise InputError(advice(rows))
+def find_sides(rows: pd.DataFrame, inputs: Inputs, options: Options) -> Sides:
+    """The sides among `rows`, which are those of the inputs that the user kept."""
+    if options.by is not None:
+        sides = _by_setting(rows, inputs, options.by)
+    elif len(inputs.names) > 1:
+        sides = _by_input(rows, inputs)
+    elif evident := by_label(rows) or _by_commit(rows):
+        sides = _without_unnamed(evident, "name no side")
+    else:
+        raise InputError(advice(rows))
+    sides.choose(options.baseline, options.names)
+    return sides
 
 
-def labels_in(rows: pd.DataFrame) -> list[str]:
+def _labels_in(rows: pd.DataFrame) -> list[str]:
     """The sides that the rows themselves name, the baseline first."""
     return sorted(map(str, rows["side"].dropna().unique()), key=role)
 
 
-def _by_input(rows: pd.DataFrame, inputs: list[str]) -> Sides:
-    for place, name in enumerate(inputs):
-        labels = labels_in(rows.loc[rows[INPUT] == place, ["side"]])
-        if len(labels) > 1:
-            raise InputError(
-                f"{name} holds sides of its own ({', '.join(labels)}). "
-                f"Compare it by itself, or keep one with --where side={labels[-1]}."
-            )
-    sides = Sides(rows.assign(side=rows[INPUT].map(dict(enumerate(inputs)))), list(inputs))
-    roles = [role(in_file_name(name).side or "") for name in inputs]
+def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
+    parts = []
+    for name, part in rows.groupby(inputs.origin, sort=False):
+        if len(labels := _labels_in(part)) > 1:
+            files = file_names(part)
+            if (part["side"] != files["side"])[part["side"].notna()].any():
+                raise InputError(
+                    f"{name} holds sides of its own ({', '.join(labels)}). "
+                    f"Compare it by itself, or keep one with --where side={labels[-1]}."
+                )
+            part = part.assign(name=files["stem"])  # here, old.txt and new.txt are mere names
+        parts.append(part.assign(side=name))
+    sides = Sides(pd.concat(parts), list(inputs.names))
+    roles = [role(in_file_name(name).side or "") for name in inputs.names]
     if roles[0] > 0 > min(roles):
         sides.assumed_because = "its path comes first"
     return sides
 
 
-def _by_label(rows: pd.DataFrame) -> Sides | None:
-    labels = labels_in(rows)
+def by_label(rows: pd.DataFrame) -> Sides | None:
+    """The sides that the column `side` names, if there are several."""
+    labels = _labels_in(rows)
     if len(labels) < 2:
         return None
     # Parts of one text may each have their own two words, such as before/after and master/PR.
     places = [column(rows, "heading"), column(rows, "info_table").where(is_merged(rows))]
-    parts = [(part.index, labels_in(part)) for _, part in rows[["side"]].groupby(places, dropna=False)]
+    parts = [(part.index, _labels_in(part)) for _, part in rows[["side"]].groupby(places, dropna=False)]
     if all(len(own) == 2 for _, own in parts) and len({own[0] for _, own in parts}) > 1:
         named = pd.concat(
             rows["side"][index].map({own[0]: "before", own[1]: "after"}) for index, own in parts
@@ -93,20 +103,6 @@ def _by_label(rows: pd.DataFrame) -> Sides | None:
         is_assumed = any(role(own[0]) == role(own[1]) for _, own in parts)
         return Sides(rows.assign(side=named), ["before", "after"], "it comes first" if is_assumed else None)
     return Sides(rows, labels, "it comes first" if role(labels[0]) == role(labels[1]) else None)
-
-
-def sides_from_file_names(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `gen4-before.txt` get the side `before` and the name `gen4`."""
-    labels = {source: in_file_name(Path(source).stem) for source in rows["source"].dropna().unique()}
-    named = rows.assign(side=rows["source"].map({source: label.side for source, label in labels.items()}))
-    if "name" in rows:
-        rests = {source: label.rest or None for source, label in labels.items()}
-        named["name"] = rows["source"].map(rests).where(rows["name"].notna())
-    return named
-
-
-def _by_file_name(rows: pd.DataFrame) -> Sides | None:
-    return _by_label(sides_from_file_names(rows))
 
 
 def _by_commit(rows: pd.DataFrame) -> Sides | None:
@@ -132,10 +128,15 @@ def _by_commit(rows: pd.DataFrame) -> Sides | None:
     )
 
 
-def _by_setting(rows: pd.DataFrame, inputs: list[str], by: str) -> Sides:
+def _by_setting(rows: pd.DataFrame, inputs: Inputs, by: str) -> Sides:
     choices = choices_in(rows)
     name = next(
-        (n for n in (by, column_name(by), column_name(by).removeprefix("build_")) if n in choices), None
+        (
+            n
+            for n in (by, column_name(by), column_name(by).removeprefix("build_"), f"its_{by}")
+            if n in choices
+        ),
+        None,
     )
     if name is None:
         raise InputError(
@@ -145,8 +146,8 @@ def _by_setting(rows: pd.DataFrame, inputs: list[str], by: str) -> Sides:
     rows = rows.drop(columns=["heading" if name == "table" else name], errors="ignore")
     if name not in ("heading", "table"):  # what told sides apart now tells rows apart
         rows = rows.assign(label=rows["side"])
-    if len(inputs) > 1 and name != "table":
-        rows = rows.assign(path=rows[INPUT].map(dict(enumerate(inputs))))
+    if len(inputs.names) > 1 and name != "table":
+        rows = rows.assign(path=inputs.origin)
     found = list(values.dropna().unique())
     is_numeric = not any(isinstance(value, str) for value in found)
     found = sorted(found) if is_numeric else sorted(found, key=lambda value: role(text(value)))

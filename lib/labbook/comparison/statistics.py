@@ -33,6 +33,12 @@ class Sample:
         exact = np.where(launches == 1, np.bincount(row, mean), np.exp(centre))
         return cls(launches, exact, np.where(between < 1e-24, 0, between), within)
 
+    @property
+    def deviation(self) -> Numbers:
+        """The standard deviation between launches; of a single launch, that between its repetitions."""
+        variance = np.where(self.launches > 1, self.between, self.within)
+        return np.where(variance > 0, self.centre * np.sqrt(variance), np.nan)
+
 
 def has_enough_launches(before: Sample, after: Sample) -> NDArray[np.bool_]:
     return np.asarray(np.minimum(before.launches, after.launches) >= ENOUGH_LAUNCHES)

@@ -3,8 +3,8 @@
 import re
 
 from labbook.measurements import Record, is_setting
-from labbook.readers.cells import NUMBER, Unreadable, count, number, with_points
-from labbook.readers.settings import as_settings, setting_value
+from labbook.pastes.numbers import NUMBER, Unreadable, count, number, with_points
+from labbook.pastes.spellings import as_settings, setting_value
 
 CASE = re.compile(r"\b([A-Z][A-Z0-9_]++)\((\S*+(?: \S++){0,20}?)(?<=\):)", re.IGNORECASE)
 TIME = re.compile(rf"\b(\d++) runs\s++-\s++({NUMBER}) us/run", re.IGNORECASE)

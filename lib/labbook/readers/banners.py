@@ -3,8 +3,8 @@
 import re
 
 from labbook.measurements import Record
-from labbook.readers.settings import as_settings, column_name
-from labbook.readers.sides import parse_label
+from labbook.pastes.side_words import parse_label
+from labbook.pastes.spellings import as_settings, column_name
 
 DEVICE = re.compile(r"(?:ggml_vulkan: (\d{1,3}) = |^\s*Device (\d{1,3}): |Device description: )(.+)")
 BACKEND = re.compile(r"^\s*Backend \d+/\d+(?:: | \()(\w+)")
@@ -18,6 +18,8 @@ class Banners:
         self.backend: str | None = None
         self.build: Record = {}
         self.next_settings: Record = {}  # batched-bench's, for the table that follows
+        self.speaker: str | None = None  # the tool whose results came first after the device's banner
+        self.silent: set[str] = set()  # the tools that have printed results without one
 
     def take(self, line: str, table: list[Record]) -> bool:
         """Note a banner, given the rows of the table above it. Returns whether the line was one."""
@@ -28,6 +30,7 @@ class Banners:
             is_further = int(device[1] or device[2] or 0) > 0
             name = re.split(r" \([^()]*\) \||, ", device[3])[0].strip()
             self.devices = [*self.devices[:16], name] if is_further else [name]
+            self.speaker = None
         elif backend := BACKEND.search(line):
             self.backend, self.devices = backend[1], []
         elif build := BUILD_BELOW_TABLE.search(line):
@@ -43,5 +46,11 @@ class Banners:
 
     def settings(self, record: Record) -> Record:
         """What the banners above add to a result."""
-        found = self.build | ({"device": ", ".join(self.devices)} if self.devices else {})
+        tool, found = record["tool"], dict(self.build)
+        self.speaker = self.speaker or tool
+        # In before and after pasted together, a tool that names no device must not inherit one halfway.
+        if self.devices and (tool == self.speaker or tool not in self.silent):
+            found["device"] = ", ".join(self.devices)
+        else:
+            self.silent.add(tool)
         return found | ({"backend": self.backend} if self.backend and record["phase"] == "op" else {})

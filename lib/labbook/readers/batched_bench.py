@@ -1,8 +1,8 @@
 """What is particular to the rows of batched-bench, and of ik_llama.cpp's sweep-bench."""
 
 from labbook.measurements import Record
-from labbook.readers.cells import count, number
-from labbook.readers.settings import as_settings
+from labbook.pastes.numbers import count, number
+from labbook.pastes.spellings import as_settings
 
 DETAILS = {
     "n_kv": "info_n_kv",

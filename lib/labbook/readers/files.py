@@ -1,23 +1,28 @@
 """Read files, folders and standard input."""
 
+import io
 import os
 import sqlite3
 import sys
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 import charset_normalizer
 import pandas as pd
 
 from labbook.errors import InputError
 from labbook.measurements import Record, to_frame
-from labbook.readers import runs, sql
-from labbook.readers.labelling import LABELS, settle_labels
-from labbook.readers.objects import DEEPEST, TooDeep
+from labbook.pastes import sql
+from labbook.pastes.json_objects import DEEPEST, TooDeep
+from labbook.pastes.marks import LABELS, settle_labels
+from labbook.readers import runs
+from labbook.readers.identity import identify
 from labbook.readers.scanner import collect, scan
 
-Source = str | os.PathLike[str]
+Location = str | os.PathLike[str]
+Source = Location | IO[Any] | Iterable["Source"]  # a path, an open file, or a list of them
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # in order of preference
 LARGEST_FILE = 256 * 10**6  # bytes
@@ -27,8 +32,9 @@ Found = tuple[list[Record], list[str]]  # measurements, and what could not be re
 
 
 def read(*paths: Source) -> pd.DataFrame:
-    """The measurements in these files, one per row. A folder means its files; `-` standard input.
+    """The measurements in these files, one per row.
 
+    A folder means its files, and `-` standard input. Open files and lists will do too.
     A line that looks like a result and cannot be read gives a warning, which is also kept in
     `attrs["warnings"]`. A path with no measurement at all raises InputError.
     """
@@ -40,22 +46,27 @@ def read(*paths: Source) -> pd.DataFrame:
 
 def load(*paths: Source) -> pd.DataFrame:
     """`read` for callers that show `attrs["warnings"]` themselves."""
-    if not paths:
+    found = [_scan(source) for source in _each(paths)]
+    if not found:
         raise InputError("Name at least one file or folder to read.")
-    return _gather([_required(os.fspath(path), _scan_path(os.fspath(path))) for path in paths])
+    measurements = identify(to_frame(record for records, _ in found for record in records))
+    measurements.attrs["warnings"] = [problem for _, problems in found for problem in problems]
+    return measurements
 
 
 def parse(text: str, source: str) -> pd.DataFrame:
     """`load` for a text."""
-    return _gather([_required(source, scan_bytes(text.encode(errors="replace"), source))])
+    opened = io.StringIO(text)
+    opened.name = source
+    return load(opened)
 
 
-def expanded(path: Source) -> Path:
+def expanded(path: Location) -> Path:
     """The path with `~` spelled out."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
 
 
-def files_in(path: Source) -> list[Path]:
+def files_in(path: Location) -> list[Path]:
     """A file itself, or a folder's files without the hidden ones."""
     place = expanded(path)
     if run := runs.run_at(place):
@@ -94,6 +105,22 @@ def standard_input() -> bytes:
     return _within_limit(sys.stdin.buffer, "stdin")
 
 
+def _each(given: Any) -> list[Any]:
+    """The paths and open files in a source."""
+    if isinstance(given, str | os.PathLike) or hasattr(given, "read"):
+        return [given]
+    if not isinstance(given, Iterable) or isinstance(given, bytes | dict | pd.DataFrame):
+        raise InputError(f"Expected a path, an open file or a list of them, not {type(given).__name__}.")
+    return [source for part in given for source in _each(part)]
+
+
+def _scan(source: Any) -> Found:
+    if isinstance(source, str | os.PathLike):
+        return _required(os.fspath(source), _scan_path(os.fspath(source)))
+    name, data = str(getattr(source, "name", "text")), source.read()
+    return _required(name, scan_bytes(data.encode(errors="replace") if isinstance(data, str) else data, name))
+
+
 def _scan_path(path: str) -> Found:
     if not path:
         raise InputError("A path is empty.")
@@ -130,6 +157,8 @@ def _scan_files(place: Path) -> Found:
             problems.append(f"{file}: holds no measurement")
     if not files:
         problems.append("A folder means its own files; those in its subfolders are not read.")
+    if place.is_dir():  # its files may be different machines
+        records = [record | {"name": record.get("name", Path(record["source"]).stem)} for record in records]
     return records, problems
 
 
@@ -155,9 +184,3 @@ def _required(path: str, found: Found) -> Found:
     if not records:
         raise InputError("\n".join([f"No measurement in {path}. {EXPECTED}", *problems]))
     return records, problems
-
-
-def _gather(found: list[Found]) -> pd.DataFrame:
-    measurements = to_frame(record for records, _ in found for record in records)
-    measurements.attrs["warnings"] = [problem for _, problems in found for problem in problems]
-    return measurements

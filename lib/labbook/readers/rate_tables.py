@@ -3,12 +3,12 @@
 import re
 
 from labbook.measurements import INFO, Record
+from labbook.pastes.marks import MARKED
+from labbook.pastes.numbers import ARROW, Unreadable, count, mean_and_deviation
+from labbook.pastes.result_columns import TEST, UNIT, Column, is_ratio, named_work, result_columns
+from labbook.pastes.side_words import parse_label, role
+from labbook.pastes.spellings import as_settings, holds_measurement, setting_value
 from labbook.readers import backend_ops, batched_bench
-from labbook.readers.cells import ARROW, Unreadable, count, mean_and_deviation
-from labbook.readers.columns import TEST, UNIT, Column, is_ratio, named_work, result_columns
-from labbook.readers.labelling import MARKED
-from labbook.readers.settings import as_settings, holds_measurement, setting_value
-from labbook.readers.sides import parse_label, role
 
 BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]{1,60})[)\]]")
 OPERATION = re.compile(r"[A-Z][A-Z0-9_]+\(\w+=.*\)")

@@ -3,9 +3,22 @@
 import re
 from typing import Any
 
-from labbook.measurements import COLUMNS, PHASES, Record
-from labbook.readers.cells import Unreadable, count, number
-from labbook.readers.settings import setting_value
+from labbook.measurements import COLUMNS, COMMIT, PHASES, Record
+from labbook.pastes.numbers import Unreadable, count, number
+from labbook.pastes.spellings import setting_value
+
+# These stay text, also where they look like numbers.
+WORDS = {
+    "source",
+    "tool",
+    "unit",
+    "side",
+    "name",
+    "model",
+    "heading",
+    "info_heading",
+    COMMIT,
+}
 
 
 def knows(titles: dict[str, str]) -> bool:
@@ -23,7 +36,9 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     for name, convert in [("stddev", number), ("line", count), ("repetitions", count)]:
         if name in record:
             record[name] = convert(record[name])
-    return [record | {n: str(record[n]) for n in ("source", "tool", "unit", "side") if n in record}]
+    if "samples" in record:
+        record["samples"] = tuple(map(number, re.findall(r"[^\s,()\[\]]+", str(record["samples"]))))
+    return [record]
 
 
 def _name(name: str, titles: dict[str, str]) -> str:
@@ -34,4 +49,4 @@ def _name(name: str, titles: dict[str, str]) -> str:
 def _restore(name: str, cell: Any) -> Any:
     """Undo the apostrophe that keeps a spreadsheet from running text as a formula."""
     cell = re.sub(r"^'(?=['=+\-@])", "", cell) if isinstance(cell, str) else cell
-    return str(cell) if cell and name.endswith("_commit") else setting_value(cell)
+    return str(cell) if cell not in ("", None) and name in WORDS else setting_value(cell)

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from labbook.measurements import Record
+from labbook.pastes.headings import Headings
+from labbook.pastes.lines import pieces
+from labbook.pastes.numbers import Unreadable
+from labbook.pastes.side_words import parse_label
+from labbook.pastes.spellings import name_columns
+from labbook.pastes.tables import Tables, divider
 from labbook.readers import backend_ops, batched_bench, llama_bench, rate_tables, saved, timings
 from labbook.readers.banners import Banners
-from labbook.readers.cells import Unreadable
-from labbook.readers.outline import Outline
-from labbook.readers.settings import name_columns
-from labbook.readers.sides import parse_label
-from labbook.readers.tables import Tables, divider
-from labbook.readers.text import Measured, pieces
 
 # Each has knows(titles) and measure(row, titles), for a table's row or an object.
 ROW_READERS = [saved, llama_bench, backend_ops, timings, rate_tables]
@@ -50,7 +51,7 @@ def collect(
                 records.append(record)
     scanner.end_table()
     unlabelled_first = records and not records[0].get("side")
-    if unlabelled_first and scanner.outline.waits_for_results() and any(r.get("side") for r in records):
+    if unlabelled_first and scanner.headings.waits_for_results() and any(r.get("side") for r in records):
         problems.append(f"{source}: the labels seem to stand below their results; move them above.")
         records = [record | {"side": None} for record in records]
     return records, problems
@@ -66,7 +67,7 @@ class Scanner:
 
     def __init__(self, cut_line: int | None) -> None:
         self.cut_line = cut_line  # the last line, if the text stops before its end
-        self.outline, self.banners = Outline(), Banners()
+        self.headings, self.banners = Headings(), Banners()
         self.tables = Tables(lambda titles: _reader_for(tuple(titles.items())) is not None)
         self.table: list[Record] = []  # the rows of the latest table
         self.table_settings: Record = {}
@@ -76,18 +77,19 @@ class Scanner:
         self.speaks_of_times = False  # then figures without a unit may not be t/s
 
     def take(self, piece: str | Record, number: int) -> list[Record]:
-        if isinstance(piece, Measured):
-            return [self.outline.settings() | piece]
         if isinstance(piece, dict):
             return self.take_object(piece)
         piece = divider(piece)
+        with suppress(Unreadable):  # a line that reads as a row is one, whatever its cells spell
+            if row := self.tables.next_row(piece):
+                return self.take_row(row, piece, number)
         is_plain = len(piece) <= LONGEST_LINE and not BROKEN_OBJECT.search(piece)
         if is_plain and (records := self.take_line(piece, number)) is not None:
             return records
         if LOOKS_LIKE_RESULT.search(piece):
             raise Unreadable("it looks like a result, but is incomplete or has no header above it")
         if is_plain:
-            self.tables.has_gap |= self.outline.take(piece)
+            self.tables.has_gap |= self.headings.take(piece)
             self.speaks_of_times |= bool(TIMES.search(piece))
         return []
 
@@ -95,7 +97,7 @@ class Scanner:
         """An object that a reader knows, or those inside it, such as a reply's `timings`."""
         if not isinstance(found, dict):
             return [r for part in found for r in self.take_object(part)] if isinstance(found, list) else []
-        titles = name_columns(list(found))
+        titles = name_columns(tuple(found))
         reader = _reader_for(tuple(titles.items()))
         if reader and (reader is not rate_tables or "speed_pp" in titles or "test" in titles):
             records = reader.measure(dict(zip(titles, found.values(), strict=True)), titles)
@@ -121,13 +123,13 @@ class Scanner:
         header = self.tables.header
         if (row := self.tables.row(line, number)) is None:
             return None
-        if number == self.cut_line and line[0] in '|"' and line.rstrip()[-1] != line[0]:
-            raise Unreadable("the row is cut short")
         if self.tables.header is not header:
             self.end_table()
-        return self.take_row(row)
+        return self.take_row(row, line, number)
 
-    def take_row(self, row: Record) -> list[Record]:
+    def take_row(self, row: Record, line: str, number: int) -> list[Record]:
+        if number == self.cut_line and line[0] in '|"' and line.rstrip()[-1] != line[0]:
+            raise Unreadable("the row is cut short")
         header = self.tables.header
         assert header
         reader = _reader_for(tuple(header.titles.items()))
@@ -144,7 +146,7 @@ class Scanner:
     def placed(self, records: list[Record]) -> list[Record]:
         """The records with what the labels and banners above them say, unless they say it themselves."""
         for record in records:
-            above = self.outline.settings() | self.banners.settings(record)
+            above = self.headings.settings() | self.banners.settings(record)
             if "heading" in record and "heading" in above:
                 record["heading"] = f"{above['heading']}, {record['heading']}"
             if record.get("side") and "side" in above:  # its own side: the one above is only a remark

@@ -3,7 +3,7 @@
 import re
 
 from labbook.measurements import Record
-from labbook.readers.cells import NUMBER, count, number, with_points
+from labbook.pastes.numbers import NUMBER, count, number, with_points
 
 LINE = re.compile(
     rf"\b(prompt )?eval time\s*=\s*({NUMBER}) ms\s*/\s*(\d+) (?:tokens|runs)\s*"

@@ -7,28 +7,35 @@ from pathlib import Path
 from typing import Any
 
 from labbook.errors import InputError, RunError
-from labbook.locations import NOTEBOOKS
+from labbook.parameters import as_list
 from labbook.reports import catalogue
 from labbook.reports.execute import execute
-from labbook.reports.pages import export_pages
+from labbook.reports.pages import check_places, export_pages
+
+PATHS = {"paths", "before", "after"}  # the parameters that name files
 
 
 def build_reports(names: list[str], settings: list[str], out: Path) -> tuple[list[Path], list[str]]:
     """The pages that were written, and a message for each notebook that failed."""
     notebooks = catalogue.choose(names)
     parameters = catalogue.assign(settings, notebooks)
-    if out.resolve() == NOTEBOOKS.resolve():
-        raise InputError("--out is the notebooks' own folder; the run would overwrite them.")
+    check_places(notebooks, out)
+    for notebook in notebooks:
+        _check_copy(notebook, out / notebook.name)
     out.mkdir(parents=True, exist_ok=True)
     for notebook in notebooks:  # whatever happens next, no older page passes for this build's
-        (out / catalogue.page_name(notebook)).unlink(missing_ok=True)
-        (out / notebook.name).unlink(missing_ok=True)
+        page = out / catalogue.page_name(notebook)
+        for file in (page, page.with_suffix(".json"), out / notebook.name):
+            file.unlink(missing_ok=True)
 
     executed, failures = [], []
     for place, notebook in enumerate(notebooks, 1):
         started = time.monotonic()
         copy = out / notebook.name
-        fault = execute(notebook, copy, parameters[notebook], progress=sys.stderr.isatty())
+        # A reader's own notebook runs in its folder, as it does in JupyterLab.
+        folder = Path.cwd() if notebook in catalogue.all_notebooks() else notebook.parent
+        given = parameters[notebook] if folder == Path.cwd() else _from_here(parameters[notebook])
+        fault = execute(notebook, copy, given, progress=sys.stderr.isatty(), folder=folder)
         if fault:
             failures.append(f"{notebook.stem} {fault}")
         else:
@@ -45,4 +52,21 @@ def single_page(name: str, parameters: dict[str, Any]) -> bytes:
         copy = Path(folder, notebook.name)
         if fault := execute(notebook, copy, parameters, progress=False):
             raise RunError(f"{notebook.stem} {fault}")
-        return export_pages([copy], Path(folder))[0].read_bytes()
+        return export_pages([copy], Path(folder), with_index=False)[0].read_bytes()
+
+
+def _check_copy(notebook: Path, copy: Path) -> None:
+    """The executed copy may replace only an earlier one."""
+    catalogue.open_notebook(notebook)
+    if copy.exists() and (
+        copy.samefile(notebook) or "papermill" not in catalogue.open_notebook(copy).metadata
+    ):
+        raise InputError(f"The run would overwrite {copy}. Give --out another folder.")
+
+
+def _from_here(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Paths on the command line start at the current folder, wherever the notebook runs."""
+    return parameters | {
+        name: [str(Path(path).expanduser().absolute()) for path in as_list(parameters[name])]
+        for name in PATHS & parameters.keys()
+    }

@@ -2,10 +2,12 @@
 
 import ast
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import nbformat
+from nbformat import NotebookNode
 
 from labbook.errors import InputError
 from labbook.locations import NOTEBOOKS
@@ -22,29 +24,52 @@ def page_name(notebook: Path) -> str:
 
 
 def choose(names: list[str]) -> list[Path]:
-    """The notebooks with these names, or with these whole words in them, as in `pr13496`."""
+    """These files, or the workbook's notebooks with these whole words in their names, as in `pr13496`."""
     notebooks = all_notebooks()
     chosen = set()
     for name in names:
+        if name.lower().endswith(".ipynb") and (file := Path(name).expanduser().resolve()).is_file():
+            chosen.add(file)
+            continue
+        if name.lower().endswith(".ipynb") and Path(name).parent.name not in ("", "notebooks"):
+            raise InputError(f"There is no file {name}.")
         words = re.escape(Path(name).name.lower().removesuffix(".ipynb").removeprefix("#"))
         matches = [n for n in notebooks if re.search(rf"(^|_|_pr){words}(_|$)", n.stem)]
         exact = [n for n in matches if n.stem.endswith(f"_{name.lower()}")]
         if len(matches) != 1 and len(exact) != 1:
             problem = "fits several notebooks" if matches else "is no notebook"
             choice = ", ".join(notebook.stem for notebook in matches or notebooks)
-            raise InputError(f"{name!r} {problem}. Choose from {choice}.")
+            raise InputError(f"{name!r} {problem}. Choose from {choice}, or name a FILE.ipynb.")
         chosen.add((exact or matches)[0])
-    return sorted(chosen) or notebooks
+    return sorted(chosen, key=lambda path: path.name) or notebooks
+
+
+def open_notebook(path: Path) -> NotebookNode:
+    try:
+        notebook: NotebookNode = nbformat.read(path, as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError):
+        raise InputError(f"{path} is not a notebook.") from None
+    return notebook
+
+
+def parameters(notebook: NotebookNode) -> dict[str, Any]:
+    """The literals that its `parameters` cell assigns, or that papermill put in their place."""
+    values = {}
+    for cell in notebook.cells:
+        if {"parameters", "injected-parameters"} & set(cell.metadata.get("tags", [])):
+            code = re.sub(r"(?m)^[%!].*", "", cell.source)  # without IPython's own lines
+            for node in ast.parse(code).body:
+                if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                    target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                    with suppress(ValueError):  # no literal
+                        values[ast.unparse(target)] = ast.literal_eval(node.value)
+    return values
 
 
 def defaults(notebook: Path) -> dict[str, Any]:
-    """The literals that the notebook's `parameters` cell assigns."""
     try:
-        cells = nbformat.read(notebook, as_version=4).cells
-        code = "\n".join(c.source for c in cells if "parameters" in c.metadata.get("tags", []))
-        nodes = [node for node in ast.parse(code).body if isinstance(node, ast.Assign)]
-        return {ast.unparse(node.targets[0]): ast.literal_eval(node.value) for node in nodes}
-    except (ValueError, SyntaxError) as error:
+        return parameters(open_notebook(notebook))
+    except SyntaxError as error:
         raise InputError(f"Cannot read the parameters of {notebook.name}: {error}") from None
 
 

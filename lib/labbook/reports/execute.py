@@ -15,7 +15,9 @@ from nbformat import NotebookNode
 CELL_SECONDS = 1800
 
 
-def execute(notebook: Path, copy: Path, parameters: dict[str, Any], *, progress: bool) -> str | None:
+def execute(
+    notebook: Path, copy: Path, parameters: dict[str, Any], *, progress: bool, folder: Path | None = None
+) -> str | None:
     """Write the executed notebook to `copy`. Returns what went wrong, if anything did."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as sockets:
@@ -28,12 +30,19 @@ def execute(notebook: Path, copy: Path, parameters: dict[str, Any], *, progress:
                     options |= {"transport": "ipc", "ip": f"{sockets}/kernel"}
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
+            async def _async_interrupt_kernel(self) -> None:
+                """A shutdown begins with an interrupt, of which a kernel that has finished may complain."""
+                if not self.shutting_down:
+                    await super()._async_interrupt_kernel()
+
         try:
             papermill.execute_notebook(
                 _literal(notebook),
                 _literal(copy),
                 parameters,
                 kernel_name="python3",
+                language="python",
+                cwd=folder and str(folder),
                 kernel_manager_class=OwnKernel,
                 progress_bar=progress and {"desc": notebook.stem, "leave": False},
                 execution_timeout=CELL_SECONDS,

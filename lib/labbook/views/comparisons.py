@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from labbook.measurements import PHASES, column, is_time, tidy
-from labbook.views.labels import constants, describe, distinguishing, varying, with_test_names
-from labbook.views.table import Table, figure, text
+from labbook.measurements import PHASES, PLACES, column, is_time, text, tidy
+from labbook.views import terminal
+from labbook.views.labels import constants, describe, differing, distinguishing, with_test_names
+from labbook.views.table import Table, figure
 
 MOST_MEANS = 12  # for the models or devices of one table
 
@@ -28,12 +29,12 @@ def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str] = ("bef
         "phase", key=lambda phases: phases.map({p: n for n, p in enumerate(PHASES)}), kind="stable"
     )
     shown = with_test_names(rows)
-    differing = varying(shown)
-    implied = {"size", "params", "file"} & set(differing)  # by the model, as a rule
+    varying = differing(shown)
+    implied = {"size", "params", "file"} & set(varying)  # by the model, as a rule
     needless = implied and implied - set(
         distinguishing(shown[sorted(shown, key=lambda name: name in implied)])
     )
-    cells = shown[[name for name in differing if name not in needless]].copy()
+    cells = shown[[name for name in varying if name not in needless]].copy()
     keys, unit = len(cells.columns), rows["unit"].iloc[0]
     for side, name in zip(("before", "after"), names, strict=True):
         cells[f"{name if max(map(len, names)) <= 12 else side} {unit}"] = rows[side].map(figure)
@@ -43,7 +44,7 @@ def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str] = ("bef
         cells["range"] = ["" if np.isnan(low) else f"{low:.3f}–{min(high, 1e6):.3f}" for low, high in bounds]
     is_provisional = ~rows["confirmed"] & (rows["verdict"] != "unclear")
     cells["verdict"] = rows["verdict"].mask(is_provisional, rows["verdict"] + "*")
-    notes = [f"Geometric mean of the speedups: {_means(rows)}.", *_means_by_place(rows, differing)]
+    notes = [f"Geometric mean of the speedups: {_means(rows)}.", *_means_by_place(rows, varying)]
     if is_time(unit):
         notes.append("These are times, so the speedup is before / after.")
     if 0 < len(builds := column(rows, "info_builds").dropna().unique()) <= 3:
@@ -57,11 +58,11 @@ def _means(rows: pd.DataFrame) -> str:
     return ", ".join(f"{phase} {mean:.3f}" for phase, mean in means.items())
 
 
-def _means_by_place(rows: pd.DataFrame, differing: list[str]) -> list[str]:
+def _means_by_place(rows: pd.DataFrame, varying: list[str]) -> list[str]:
     """The same for each model or device, where there are several."""
     notes = []
-    for name in ("model", "device", "cpu", "backend", "heading", "name"):
-        if name in differing and rows[name].nunique() <= MOST_MEANS:
+    for name in PLACES:
+        if name in varying and rows[name].nunique() <= MOST_MEANS:
             groups = rows[[name, "phase", "speedup"]].groupby(name, sort=False)
             notes += [f"{text(value)}: {_means(group)}." for value, group in groups]
     return notes if len(notes) < len(rows) else []
@@ -86,8 +87,8 @@ def unpaired_table(unpaired: pd.DataFrame, most: int = 200) -> Table:
     lines = []
     for _, group in unpaired.head(most).groupby("tool", sort=False):
         shown = with_test_names(tidy(group))
-        wanted = {"op", "test", "pp", "tg", "B", "depth", "phase", "model", "heading", "name"}
-        wanted |= set(distinguishing(shown))
+        wanted = {"op", "pp", "tg", "B", "depth", "phase", "model", "heading", "name"}
+        wanted |= {*distinguishing(shown), *["test"] * ("phase" not in shown)}
         names = [name for name in shown if name in wanted]
         lines += [
             {
@@ -101,3 +102,8 @@ def unpaired_table(unpaired: pd.DataFrame, most: int = 200) -> Table:
         ]
     notes = [f"{len(unpaired) - most} more are in --format json."] if len(unpaired) > most else []
     return Table("Without a partner", pd.DataFrame(lines), notes)
+
+
+def without_partners(unpaired: pd.DataFrame) -> str:
+    """The first of them, for a message."""
+    return terminal.render([unpaired_table(unpaired, most=20)])

@@ -5,8 +5,8 @@ import re
 
 import pandas as pd
 
-from labbook.measurements import Record, plain_column
-from labbook.views.table import Table, text
+from labbook.measurements import Record, text, to_records
+from labbook.views.table import Table
 
 LONG = 20  # rows
 
@@ -51,5 +51,6 @@ def csv(frame: pd.DataFrame) -> str:
     def guard(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("'=+-@")) else cell
 
-    guarded = pd.DataFrame({guard(name): plain_column(frame[name], guard) for name in frame}, dtype=object)
+    cells = [list(map(guard, record.values())) for record in to_records(frame)]
+    guarded = pd.DataFrame(cells, columns=list(map(guard, frame)), dtype=object)
     return str(guarded.to_csv(index=False, lineterminator="\n")).rstrip("\n")

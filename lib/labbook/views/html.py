@@ -1,6 +1,6 @@
 """Tables and notes as HTML. All text is escaped, except that which is already `Markup`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
 
@@ -29,3 +29,22 @@ def table(shown: Table) -> Markup:
 def notes(sentences: Sequence[str]) -> Markup:
     template = Markup('<p class="notes"><small>{}</small></p>')
     return template.format(" ".join(sentences)) if sentences else Markup()
+
+
+def warnings(messages: Iterable[str]) -> Markup:
+    template = Markup(
+        '<p class="warning tex2jax_ignore" style="border-left:5px solid #E69F00;padding-left:1em">'
+        "<strong>Warning:</strong> {}</p>"
+    )
+    return Markup().join(map(template.format, messages))
+
+
+def report(tables: Iterable[Table], messages: Iterable[str]) -> Markup:
+    """The warnings come first: they may change what the tables mean."""
+    return warnings(messages) + Markup().join(map(table, tables))
+
+
+def colophon(sections: Mapping[str, Sequence[str]]) -> Markup:
+    section = Markup('<p>{}</p><pre style="white-space:pre-wrap">{}</pre>')
+    parts = [section.format(name, "\n".join(lines)) for name, lines in sections.items() if lines]
+    return Markup('<div class="colophon">{}</div>').format(Markup().join(parts))

@@ -4,46 +4,26 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from labbook.measurements import DEFAULTS, is_setting
-from labbook.views.table import text
+from labbook.measurements import DEFAULTS, PLACES, is_setting, text
 
-SELF_EXPLAINING = {
-    "setup",
-    "model",
-    "device",
-    "op",
-    "test",
-    "phase",
-    "label",
-    "backend",
-    "heading",
-    "name",
-    "path",
-    "cpu",
-}
+SELF_EXPLAINING = {*PLACES, "setup", "op", "test", "phase", "label", "path"}
 
 
 def with_test_names(rows: pd.DataFrame) -> pd.DataFrame:
-    """llama-bench rows with its `test` column in place of phase, pp, tg and depth."""
-    parts = ["pp", "tg", "depth"]
-    if not (rows["tool"] == "llama-bench").all() or not set(parts) <= set(rows):
+    """llama-bench rows, with `test` in place of phase, pp, tg and depth."""
+    if not (rows["tool"] == "llama-bench").all() or not {"pp", "tg", "test"} <= set(rows):
         return rows
-    return rows.drop(columns=[*parts, "phase"]).assign(test=test_names(rows).fillna(rows["phase"]))
+    others = rows.drop(columns=["pp", "tg", "depth", "phase", "test"], errors="ignore")
+    return others.assign(test=rows["test"].fillna(rows["phase"]))
 
 
-def test_names(rows: pd.DataFrame) -> pd.Series:
-    """Such as `pp512` or `tg128 @ d4096`."""
-    names = [
-        "+".join(f"{name}{n:.0f}" for name, n in [("pp", pp), ("tg", tg)] if n > 0)
-        + f" @ d{depth:.0f}" * (depth > 0)
-        for pp, tg, depth in rows[["pp", "tg", "depth"]].astype(float).to_numpy().tolist()
-    ]
-    return pd.Series(names, rows.index).replace("", None)
+def _work(rows: pd.DataFrame) -> str:
+    return "phase" if "phase" in rows else "test"
 
 
-def varying(rows: pd.DataFrame) -> list[str]:
-    """The settings that differ between these rows, the set-up first; then the phase, if it does."""
-    names = [*sorted(filter(is_setting, rows), key=lambda name: name != "setup"), "phase"]
+def differing(rows: pd.DataFrame) -> list[str]:
+    """The settings that differ between these rows, the set-up first; then the phase or test, if it does."""
+    names = [*sorted(filter(is_setting, rows), key=lambda name: name != "setup"), _work(rows)]
     return [name for name in names if name in rows and rows[name].nunique(dropna=False) > 1]
 
 
@@ -51,7 +31,7 @@ def distinguishing(rows: pd.DataFrame, ignore: Collection[str] = ()) -> list[str
     """Those of the varying columns that it takes to tell the rows apart."""
     names: list[str] = []
     kinds = 1
-    for name in varying(rows):
+    for name in differing(rows):
         if name not in ignore and (more := len(rows[[*names, name]].drop_duplicates())) > kinds:
             names, kinds = [*names, name], more
     return names
@@ -66,8 +46,10 @@ def labels(rows: pd.DataFrame, ignore: Collection[str] = ()) -> pd.Series:
 
 def constants(rows: pd.DataFrame) -> str:
     """The settings that all these rows share, for a caption."""
-    first, differing = rows.iloc[0], varying(rows)
-    names = [name for name in [*filter(is_setting, rows), "phase"] if name in rows and name not in differing]
+    first, varying = rows.iloc[0], differing(rows)
+    names = [
+        name for name in [*filter(is_setting, rows), _work(rows)] if name in rows and name not in varying
+    ]
     if first.get("tool") == "llama-bench":  # like the tool, leave out what is at its default
         names = [name for name in names if name == "fa" or first[name] not in DEFAULTS.get(name, ())]
     return describe(first, names)

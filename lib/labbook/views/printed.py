@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from labbook.measurements import is_setting, tidy
-from labbook.views.labels import constants, varying, with_test_names
-from labbook.views.table import Table, figure, text
+from labbook.measurements import text, tidy
+from labbook.views.labels import constants, differing, with_test_names
+from labbook.views.table import Table, figure
 
 BATCHED_COLUMNS = {  # header: column, decimals
     "PP": ("pp", 0),
@@ -32,14 +32,14 @@ def printed_tables(measurements: pd.DataFrame) -> list[Table]:
 def printed_table(rows: pd.DataFrame, title: str) -> Table:
     """Measurements of one tool, with the settings that have no column in a note."""
     rows = with_test_names(tidy(rows))
-    settings = [name for name in varying(rows) if is_setting(name)]
+    settings = [name for name in differing(rows) if name != "phase"]
     # A tool's own columns have no room for a second side on the line, or for another unit.
     tool, units = rows["tool"].iloc[0], set(rows["unit"])
     is_merged = tool != "llama-bench" and rows["side"].nunique() > 1
     is_crowded = rows.duplicated(["source", "line", "side", *["phase"] * (tool != "llama-bench")]).any()
     is_usual = units <= {"t/s", "us/run"} and len(units) == 1 and not is_merged and not is_crowded
     cells = (LAYOUTS.get(tool, _plain) if is_usual else _plain)(rows, settings)
-    shown = {str(name).lower() for name in cells} | {"phase"}
+    shown = {str(name).lower() for name in cells} | {"phase", "name"}  # the title has the file's name
     shared = constants(rows[[name for name in rows if name.lower() not in shown]])
     return Table(title, cells, [f"All rows: {shared}."] if shared else [])
 

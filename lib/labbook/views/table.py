@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from labbook.measurements import text
+
 
 @dataclass(frozen=True)
 class Table:
@@ -43,13 +45,6 @@ class Table:
         """Which columns hold numbers, and are set flush right."""
         columns = zip(*self.body, strict=True) if len(self.cells) else [[]] * len(self.headers)
         return [all(re.match(r"[-+−±]?\s?\d|$", cell) for cell in column) for column in columns]
-
-
-def text(cell: object) -> str:
-    """A value as a cell: nothing for a gap, and no `.0` on a whole number."""
-    if pd.isna(cell):
-        return ""
-    return f"{cell:.12g}" if isinstance(cell, float) else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell))
 
 
 def figure(value: float) -> str:

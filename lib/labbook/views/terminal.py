@@ -7,8 +7,9 @@ import rich.box
 import rich.console
 import rich.table
 
+from labbook.measurements import text
 from labbook.views.labels import describe
-from labbook.views.table import Table, text
+from labbook.views.table import Table
 
 WIDTH = 100
 MOST_ROWS = 400

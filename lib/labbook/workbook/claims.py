@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 from markupsafe import Markup
 
+from labbook.measurements import Record
 from labbook.workbook.display import to_html
 from labbook.workbook.prose import mean_speedup
 
@@ -21,6 +22,11 @@ class Claim:
     verdict: str
     reason: str
     basis: pd.DataFrame | None = None
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[Record, Record]:
+        verdict = self.verdict.removeprefix("these figures ")
+        claim = {"claim": self.statement, "setup": "any", "verdict": verdict, "speedup": None}
+        return {}, {"labbook": {"claims": [claim | {"reason": " ".join(self.reason.split())}]}}
 
     def _repr_html_(self) -> str:
         is_settled = self.basis is None or self.basis["confirmed"].all()

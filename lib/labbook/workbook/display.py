@@ -1,12 +1,9 @@
 """Put sentences, tables and figures on the page. Text from users' files stays text."""
 
-import hashlib
 import inspect
 import json
-import platform
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
@@ -17,15 +14,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from labbook.measurements import tidy
-from labbook.readers.files import files_in
-from labbook.views import html, plots
+from labbook.notebook.notes import opening, provenance, show
+from labbook.views import html
 from labbook.views.labels import labels
+from labbook.views.panels import WIDTH, finish, new_figure
 from labbook.views.table import Table
-from labbook.workbook.inputs import shown_path
+from labbook.views.theme import as_bytes, styled
 
 # No links, images or HTML, so a name from a benchmark log can do no harm in a sentence.
 MARKDOWN = MarkdownIt("zero").enable(["emphasis", "backticks", "list", "escape"])
-PACKAGES = ["llama-labbook", "numpy", "pandas", "matplotlib", "seaborn", "papermill"]
 
 
 def to_html(words: str) -> Markup:
@@ -34,17 +31,13 @@ def to_html(words: str) -> Markup:
     return Markup('<div class="tex2jax_ignore">{}</div>').format(Markup(MARKDOWN.render(lines)))
 
 
-def show_html(markup: Markup) -> None:
-    display({"text/html": str(markup), "text/plain": markup.striptags()}, raw=True)
-
-
 def say(words: str) -> None:
     """Show computed prose. It may use Markdown's emphasis, code and lists."""
-    show_html(to_html(words))
+    show(to_html(words))
 
 
 def show_table(title: str, cells: pd.DataFrame, *notes: str) -> None:
-    show_html(html.table(Table(title, cells, notes)))
+    show(html.table(Table(title, cells, notes)))
 
 
 @contextmanager
@@ -53,21 +46,20 @@ def figure(alt: str, origin: str, count: int = 1, *, height: float = 3.5, **opti
 
     `alt` describes it to those who cannot see it; `origin` says where its numbers come from.
     """
-    with plots.styled():
-        drawing, axes = plots.new_figure(count, height, **options)
+    with styled():
+        drawing, axes = new_figure(count, height, **options)
         yield axes if count > 1 else axes[0]
-        plots.finish(drawing, origin)
+        finish(drawing, origin)
     show_figure(drawing, alt)
 
 
 def show_figure(drawing: Figure, alt: str) -> None:
-    display(Image(plots.as_bytes(drawing, "png"), alt=alt, width=round(110 * plots.WIDTH)))
+    display(Image(as_bytes(drawing, "png"), alt=alt, width=round(110 * WIDTH)))
 
 
 def show_source(sentence: Markup, title: str, warnings: Sequence[str]) -> None:
     """Open a page with whose figures it rests on, and all that did not go smoothly with them."""
-    lead = Markup('<strong class="run-title">{}. </strong>').format(title) if title else ""
-    show_html(Markup('<p class="source">{}{}</p>').format(lead, sentence) + html.notes(warnings))
+    show(opening(sentence, title, warnings))
 
 
 @contextmanager
@@ -96,18 +88,10 @@ def colophon(
     paths: Sequence[Any], parameters: dict[str, Any], commands: Sequence[str] = (), ours: Sequence[str] = ()
 ) -> None:
     """End a page with what it takes to make it again."""
-    files = dict.fromkeys(file for path in paths for file in files_in(path) if file.is_file())
-    sections = {
-        "Inputs, each with the start of its SHA-256": [
-            f"{shown_path(file)} {hashlib.sha256(file.read_bytes()).hexdigest()[:10]}" for file in files
-        ],
-        "Posted commands": commands,
-        "Our own measurements": ours,
-        "Parameters": [f"{n} = {json.dumps(v, ensure_ascii=False)}" for n, v in parameters.items()],
-        "Versions": [
-            ", ".join([f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in PACKAGES)])
-        ],
-    }
-    section = Markup('<p>{}</p><pre style="white-space:pre-wrap">{}</pre>')
-    parts = [section.format(name, "\n".join(lines)) for name, lines in sections.items() if lines]
-    show_html(Markup('<div class="colophon">{}</div>').format(Markup().join(parts)))
+    given = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in parameters.items()]
+    show(
+        html.colophon(
+            provenance(paths)
+            | {"Posted commands": commands, "Our own measurements": ours, "Parameters": given}
+        )
+    )

@@ -1,6 +1,6 @@
 """Our own kernels' measurements for a notebook: this machine's CPU, beside a recorded GPU."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -8,14 +8,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from labbook import bench
 from labbook.comparison import compare
-from labbook.locations import DATA
 from labbook.measurements import select, tidy
-from labbook.readers import load
+from labbook.notebook import timing
 from labbook.workbook.display import figure
-
-REPETITIONS = 9
 
 
 @dataclass(frozen=True)
@@ -30,17 +26,7 @@ class Runs:
 
     @property
     def origin(self) -> str:
-        cpu, gpu = (rows.iloc[0] for _, rows in self)
-        when = "as this page was made" if self.is_live else "recorded"
-        return (
-            f"Measured by us, with our own kernels. CPU: {when}, on {cpu['device']} with "
-            f"{cpu['threads']} threads. GPU: recorded, on {gpu['device']}. Data from {cpu['data']}; "
-            f"medians over {'one launch' if self.rows['launch'].nunique() <= 2 else 'the launches'}."
-        )
-
-    @property
-    def commands(self) -> list[str]:
-        return [f"{rows['info_command'][0]}  # {rows['info_versions'][0]}" for _, rows in self]
+        return timing.origin(self.rows, self.is_live)
 
     def speedups(self, before: Mapping[str, Any], after: Mapping[str, Any]) -> pd.DataFrame:
         """The rows with the switches `after`, compared with those with the switches `before`."""
@@ -60,14 +46,3 @@ class Runs:
             for ax, (name, _) in zip(axes, self, strict=True):
                 ax.set_title(f"our {name} kernel")
             yield [(ax, select(shown, machine=name)) for ax, (name, _) in zip(axes, self, strict=True)]
-
-
-def measure(experiment: str, sizes: Mapping[str, Sequence[int]], *, live: bool) -> Runs:
-    """Run the experiment here with those of the sizes that it has, or else take our recorded run."""
-    if live:
-        options = {name: sizes[name] for name in bench.defaults(experiment, "cpu") if name in sizes}
-        cpu = bench.run(experiment, options, repetitions=REPETITIONS)
-    else:
-        cpu = load(DATA / "recorded" / "cpu" / f"{experiment}.csv")
-    gpu = load(DATA / "recorded" / "gpu" / f"{experiment}.csv")
-    return Runs(tidy(pd.concat([cpu.assign(machine="CPU"), gpu.assign(machine="GPU")])), live)

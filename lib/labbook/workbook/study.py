@@ -7,26 +7,21 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from labbook import bench
 from labbook.comparison import compare
 from labbook.errors import InputError
-from labbook.measurements import Record, select, tidy, to_frame
+from labbook.measurements import select, text, tidy
+from labbook.notebook import show_printed, timing
+from labbook.notebook.notes import show
+from labbook.notebook.posts import NOT_POSTED, POSTED
+from labbook.notebook.setups import find_setups, post, read_setups
 from labbook.parameters import as_counts, as_flag, as_list, as_number
 from labbook.views import html
 from labbook.views.comparisons import legend, speedup_table, unpaired_table
 from labbook.views.labels import constants, labels
-from labbook.views.printed import printed_table
-from labbook.views.table import text
-from labbook.workbook import inputs
-from labbook.workbook.display import colophon, say, show_html, show_source, show_table
+from labbook.workbook.display import colophon, show_source, show_table
 from labbook.workbook.prose import percent
-from labbook.workbook.runs import Runs, measure
-
-TOOL_OUTPUTS = {
-    "batched-bench": "llama-batched-bench's table",
-    "llama-bench": "llama-bench's table",
-    "test-backend-ops": "the lines of test-backend-ops perf",
-    "timings": "a timing block (the `prompt eval time` and `eval time` lines)",
-}
+from labbook.workbook.runs import Runs
 
 
 class Study:
@@ -51,7 +46,7 @@ class Study:
         **options: Any,
     ) -> None:
         self.number = number
-        self.post = inputs.post(number)
+        self.post = post(number)
         self.before, self.after = as_list(before), as_list(after)
         self.threshold = as_number("threshold", threshold)
         self.title = "" if title is None else str(title)
@@ -60,30 +55,11 @@ class Study:
         self.options = {n: as_number(n, given) for n, given in options.items() if n not in self.sizes}
         self.runs: list[Runs] = []
         self.is_posted = not self.before and not self.after
-        self.setups = (
-            inputs.posted_setups(number) if self.is_posted else inputs.user_setups(self.before, self.after)
-        )
-        self.warnings: list[str] = []
-        self.sides = [to_frame(self._read(side, needs, uses)) for side in ("before", "after")]
-        self.comparison = compare(*self.sides, threshold=self.threshold)
-        self.warnings += self.comparison.warnings
-
-    def _read(self, side: str, needs: Sequence[str], uses: Sequence[str]) -> list[Record]:
-        wanted = " or ".join(TOOL_OUTPUTS[tool] for tool in needs)
-        records = []
-        for setup in self.setups:
-            try:
-                rows, warnings = inputs.read_side(setup, side)
-            except InputError as error:
-                raise InputError(f"{side}: {error}\nThis notebook needs {wanted}.") from None
-            tools, paths = {row["tool"] for row in rows}, ", ".join(getattr(setup, side))
-            if tools.isdisjoint(needs):
-                found = " and ".join(TOOL_OUTPUTS.get(tool, tool) for tool in sorted(tools))
-                raise InputError(f"This notebook needs {wanted}, but {paths} holds {found}.")
-            unused = sorted(tools.difference(needs, uses))
-            self.warnings += warnings + [f"{paths}: {tool} is not used here." for tool in unused]
-            records += [row for row in rows if row["tool"] not in unused]
-        return records
+        self.setups, mismatches = find_setups(number, self.before, self.after)
+        measurements, unread = read_setups(self.setups, needs, uses)
+        self.sides = [select(measurements, side=side) for side in ("before", "after")]
+        self.comparison = compare(measurements, threshold=self.threshold)
+        self.warnings = mismatches + unread + self.comparison.warnings
 
     @property
     def paths(self) -> list[str]:
@@ -123,19 +99,17 @@ class Study:
 
     def measure(self, experiment: str, *, live: bool = True) -> Runs:
         """One of `labbook bench`'s experiments: on this CPU, and as we recorded it on a GPU."""
-        sizes = {name.removeprefix("live_"): counts for name, counts in self.sizes.items()}
-        self.runs.append(measure(experiment, sizes, live=live and self.live))
+        known, is_live = bench.defaults(experiment, "cpu"), live and self.live
+        sizes = {name: self.sizes[f"live_{name}"] for name in known if f"live_{name}" in self.sizes}
+        self.runs.append(Runs(timing.on_both_machines(experiment, sizes, is_live), is_live))
         return self.runs[-1]
 
     def show_source(self) -> None:
         """Say whose figures the page rests on, and all that did not go smoothly with them."""
         link = Markup('<a href="{}">llama.cpp #{}</a>').format(self.post["url"], self.number)
-        source = (
-            Markup("{0}, by {author}. Figures posted there by {posted_by} ({hardware}).")
-            if self.is_posted
-            else Markup("The figures are <strong>from your files</strong>, held against the claims of {0}.")
-        ).format(link, **self.post)
-        show_source(source, self.title, self.warnings)
+        show_source(
+            (POSTED if self.is_posted else NOT_POSTED).format(link, **self.post), self.title, self.warnings
+        )
         rows = self.comparison.rows
         places = [
             name for name in ("setup", "name", "device", "model") if name in rows and rows[name].nunique() > 1
@@ -148,21 +122,12 @@ class Study:
                 "Each set-up's mean change in speed", means.reset_index(names="set-up"), note, self.derived
             )
         if not self.comparison.unpaired.empty:
-            show_html(html.table(unpaired_table(self.comparison.unpaired)))
+            show(html.table(unpaired_table(self.comparison.unpaired)))
 
     def show_printed(self, tool: str) -> None:
         """Each file's results from one tool, in that tool's own columns."""
-        rows = select(pd.concat(self.sides), tool=tool)
-        rows = rows.sort_values("setup", kind="stable") if "setup" in rows else rows
-        sources = rows.groupby("source", sort=False)
-        launched = rows[rows["launch"].notna()].drop_duplicates("source")
-        repeats = set(launched["source"][launched.filter(["setup", "side"]).duplicated()])
-        for source, group in (item for item in sources if item[0] not in repeats):
-            sides = " and ".join(group["side"].unique())
-            table = printed_table(group.assign(side=group.get("info_label")), "")
-            show_table(f"{sides.capitalize()}: {source}", table.cells, *table.notes, self.origin)
-        if repeats:
-            say(f"Those are each side's first launch. The comparison rests on all {len(sources)} files.")
+        show_printed(self.comparison, tool)
+        show(html.notes([self.origin]))
 
     def show_speedups(self, rows: pd.DataFrame, title: str) -> None:
         """The two sides next to each other."""
@@ -173,5 +138,5 @@ class Study:
     def show_colophon(self, **own: Any) -> None:
         parameters = {"before": self.before, "after": self.after, "threshold": self.threshold}
         parameters |= {"title": self.title, "live": self.live, **self.options, **self.sizes, **own}
-        ours = [line for runs in self.runs for line in runs.commands]
+        ours = [line for runs in self.runs for line in timing.commands(runs.rows)]
         colophon(self.paths, parameters, self.post["commands"] if self.is_posted else [], ours)

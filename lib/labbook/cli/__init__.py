@@ -1,0 +1,39 @@
+"""The `labbook` command. Results go to standard output, progress and warnings to standard error.
+
+Each command imports what is heavy only once it runs.
+"""
+
+import io
+import sys
+
+import typer
+
+from labbook.cli import bench, compare, pages, read, run, studies
+from labbook.cli.presenting import warn
+from labbook.errors import InputError, RunError
+
+app = typer.Typer(
+    help="A workbook on llama.cpp's softmax and flash attention, and tools to compare benchmarks.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    *(pages.build, pages.export, studies.lab, studies.new),
+    *(read.read, compare.compare, run.run, run.tiny_model, bench.bench),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="labbook")
+    except (InputError, OSError) as error:
+        warn([f"labbook: {error}"])
+        sys.exit(2)
+    except RunError as error:
+        warn([f"labbook: {error}"])
+        sys.exit(1)

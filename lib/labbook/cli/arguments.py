@@ -1,0 +1,27 @@
+"""The arguments that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ReadFormat = StrEnum("ReadFormat", "table csv json")
+CompareFormat = StrEnum("CompareFormat", "table md csv json")
+Paths = Annotated[list[str], Argument(help="Files or folders; - is standard input.")]
+Out = Annotated[Path, Option(help="The folder for the pages.")]
+
+# What `compare` and `run` share.
+By = Annotated[
+    str | None, Option(metavar="SETTING", help="The sides are its values; or heading, table, commit.")
+]
+Threshold = Annotated[float, Option(metavar="PERCENT", help="Smaller changes count as the same.")]
+Baseline = Annotated[str | None, Option(metavar="SIDE", help="The side that the others are compared with.")]
+Names = Annotated[str, Option(metavar="A,B", help="Your own names for the sides, in the order found.")]
+Where = Annotated[
+    list[str] | None, Option(metavar="CONDITION", help="Keep rows: fa=1, depth>=4096, model=*Q4*.")
+]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a figure, as .png or .svg.")]
+PlotX = Annotated[str | None, Option(metavar="SETTING", help="The figure's x axis; by default depth or B.")]
+Html = Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained report.")]
+Gate = Annotated[bool, Option("--fail-on-regression", help="Exit 1 on a slower row, or a missing one.")]

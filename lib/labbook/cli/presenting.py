@@ -1,0 +1,101 @@
+"""Make a comparison as the command's options ask, and hand it over in each form that they name."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from labbook.comparison import Comparison, Options, compare
+from labbook.comparison.gate import gate, sensitivity
+from labbook.errors import InputError
+from labbook.measurements import EXTRAS, INFO, text
+from labbook.readers.files import standard_input
+from labbook.views import exports, terminal
+from labbook.views.comparisons import unpaired_table
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str
+    plot: Path | None
+    plot_x: str | None
+    html: Path | None
+    fail_on_regression: bool
+    says_sensitivity: bool = False
+
+    def __post_init__(self) -> None:
+        """Refuse now what would otherwise fail after hours of launches, or overwrite an input."""
+        wanted = [("--plot", self.plot, (".png", ".svg")), ("--html", self.html, (".html", ".htm"))]
+        for option, path, suffixes in wanted:
+            if path and (path.suffix.lower() not in suffixes or path.is_dir()):
+                raise InputError(f"{option} needs a file that ends in {' or '.join(suffixes)}, not {path}.")
+
+    def present(self, paths: Sequence[str], options: Options) -> int:
+        """Returns the exit status."""
+        with tempfile.TemporaryDirectory() as folder:
+            # The report's notebook reads the input again, which a pipe does not allow.
+            paths = [_kept(path, Path(folder, str(n))) if self.html else path for n, path in enumerate(paths)]
+            comparison = compare(paths, **asdict(options))
+            self._print(comparison)
+            if self.plot:
+                _write(self.plot, self._figure(comparison, self.plot.suffix[1:].lower()))
+            if self.html:
+                from labbook.reports.build import single_page
+
+                parameters = asdict(options) | {"paths": paths, "plot_x": self.plot_x}
+                _write(self.html, single_page("compare", parameters))
+        if self.says_sensitivity:
+            self._conclude(sensitivity(comparison.rows, comparison.threshold))
+        if not self.fail_on_regression:
+            return 0
+        passes, why = gate(comparison)
+        warn([why])
+        return 0 if passes else 1
+
+    def _print(self, comparison: Comparison) -> None:
+        warn(comparison.warnings)
+        match self.format:
+            case "table":
+                print(terminal.render(comparison.tables()))
+            case "md":
+                print(
+                    exports.markdown(comparison.tables()),
+                    *map(exports.escape, comparison.warnings),
+                    sep="\n\n",
+                )
+            case "csv":
+                rows = comparison.rows.filter(regex=f"^(?!{INFO})")
+                print(exports.csv(rows.drop(columns=EXTRAS, errors="ignore")))
+                if not comparison.unpaired.empty:
+                    warn([terminal.render([unpaired_table(comparison.unpaired)])])
+            case "json":
+                print(exports.json_object(comparison.to_dict()))
+
+    def _conclude(self, sentence: str) -> None:
+        print(f"\n{sentence}", file=sys.stdout if self.format in ("table", "md") else sys.stderr)
+
+    def _figure(self, comparison: Comparison, kind: str) -> bytes:
+        from labbook.views.theme import as_bytes
+
+        return as_bytes(comparison.plot(self.plot_x), kind)
+
+
+def warn(messages: Sequence[str]) -> None:
+    sys.stdout.flush()
+    for message in messages:
+        print("\n".join(map(text, message.splitlines())), file=sys.stderr)
+
+
+def _kept(path: str, folder: Path) -> str:
+    if path != "-" and not (os.path.exists(path) and Path(path).is_fifo()):  # noqa: PTH110
+        return path
+    copy = folder / ("stdin" if path == "-" else Path(path).name)
+    _write(copy, standard_input() if path == "-" else Path(path).read_bytes())
+    return str(copy)
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)

@@ -1,0 +1,65 @@
+"""Load any results into a notebook: the reader's files, or else an example."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+from IPython.core.getipython import get_ipython
+
+from labbook.comparison import Comparison, compare
+from labbook.errors import InputError, as_parameters
+from labbook.locations import DATA
+from labbook.notebook.notes import YOUR_FILES, show_origin, shown_path
+from labbook.parameters import as_list
+from labbook.readers import load
+
+TWO_SIDES = [DATA / "published" / "pr-17103" / name for name in ("skip-off.txt", "skip-on.txt")]
+ONE_RUN = [DATA / "recorded" / "llama-bench-settings.json"]
+
+
+class LastLoad:
+    """After a load has failed, a notebook's variables still hold the earlier data."""
+
+    has_failed = False
+
+
+@contextmanager
+def checking_input() -> Iterator[None]:
+    """Stop the notebook at unusable input, with an error that calls the options parameters."""
+    LastLoad.has_failed = True
+    try:
+        yield
+    except InputError as error:
+        if hasattr(get_ipython(), "kernel"):
+            time.sleep(2)  # an error cancels only those cells of a Run All that have reached the kernel
+        raise InputError(as_parameters(str(error))) from None
+    LastLoad.has_failed = False
+
+
+@checking_input()
+def load_comparison(paths: Any, *, title: Any = "", **options: Any) -> Comparison:
+    """`labbook.compare` on a notebook's `paths`, with a note that says whose figures they are."""
+    given = as_list(paths)
+    comparison = compare(given or TWO_SIDES, **options)
+    origin = YOUR_FILES if given else "Posted upstream by ggerganov in llama.cpp #17103 (Metal)."
+    show_origin(_sentence(origin), origin, given or TWO_SIDES, title, comparison.warnings)
+    return comparison
+
+
+@checking_input()
+def load_measurements(paths: Any, *, title: Any = "") -> pd.DataFrame:
+    """The same for `labbook.read`."""
+    given = as_list(paths)
+    measurements = load(given or ONE_RUN)
+    ours = "Measured by us with llama-bench on a tiny random model, on a shared 2-core AMD EPYC."
+    origin = YOUR_FILES if given else ours
+    show_origin(_sentence(origin), origin, given or ONE_RUN, title, measurements.attrs["warnings"])
+    return measurements.assign(source=measurements["source"].map(shown_path))
+
+
+def _sentence(origin: str) -> str:
+    if origin == YOUR_FILES:
+        return "The figures are from your files."
+    return f"These figures are an example, {origin[0].lower()}{origin[1:]}"

@@ -1,0 +1,75 @@
+"""Say whose figures a notebook shows.
+
+A note's output also carries facts for the page, under `labbook` in its metadata:
+`posted` (whether the figures are the posted ones), `captions` (by cell tag) and `colophon`.
+"""
+
+import hashlib
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+from markupsafe import Markup
+
+from labbook.errors import as_parameters
+from labbook.locations import DATA, ROOT
+from labbook.readers.files import files_in
+from labbook.views import html
+
+PACKAGES = ["llama-labbook", "numpy", "pandas", "matplotlib", "seaborn", "papermill"]
+YOUR_FILES = "Read from your files."
+
+
+def show(markup: Markup, **facts: Any) -> None:
+    if get_ipython() is None:  # a plain script
+        print(markup.striptags())
+    else:
+        display(
+            {"text/html": str(markup), "text/plain": markup.striptags()},
+            metadata={"labbook": facts},
+            raw=True,
+        )
+
+
+def show_origin(
+    sentence: str,
+    origin: str,
+    paths: Sequence[Any],
+    title: Any,
+    warnings: Sequence[str] = (),
+    commands: Sequence[str] = (),
+) -> None:
+    """Open a notebook with a `sentence` on its figures. `origin` is the short form, for captions."""
+    show(
+        opening(sentence, title, warnings),
+        posted=origin != YOUR_FILES,
+        captions={"data": origin, "derived": f"Derived from figures {origin[0].lower()}{origin[1:]}"},
+        colophon=provenance(paths) | {"Posted commands": commands},
+    )
+
+
+def opening(sentence: str, title: Any, warnings: Sequence[str]) -> Markup:
+    lead = "" if title in (None, "") else Markup('<strong class="run-title">{}. </strong>').format(title)
+    note = Markup('<p class="source tex2jax_ignore">{}{}</p>').format(lead, sentence)
+    return note + html.warnings(map(as_parameters, warnings))
+
+
+def provenance(paths: Sequence[Any]) -> dict[str, Sequence[str]]:
+    """What it takes to make a page again."""
+    files = dict.fromkeys(file for path in paths for file in files_in(path) if file.is_file())
+    versions = [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in PACKAGES)]
+    return {
+        "Inputs, each with the start of its SHA-256": [
+            f"{shown_path(file)} {hashlib.sha256(file.read_bytes()).hexdigest()[:10]}" for file in files
+        ],
+        "Versions": [", ".join(versions)],
+    }
+
+
+def shown_path(path: str | Path) -> str:
+    """Our own files go by their place in the project, wherever that is installed."""
+    return Path(path).relative_to(ROOT).as_posix() if Path(path).is_relative_to(DATA) else str(path)

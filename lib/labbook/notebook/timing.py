@@ -1,0 +1,97 @@
+"""Our own measurements for a notebook: made on this machine, or else as we recorded them."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from labbook import bench
+from labbook.errors import InputError, RunError
+from labbook.locations import DATA
+from labbook.measurements import tidy
+from labbook.notebook.notes import show
+from labbook.parameters import as_counts, as_flag
+from labbook.readers import load
+from labbook.views import html
+
+RECORDED = DATA / "recorded"
+REPETITIONS = 9
+
+
+def measure(experiment: str, live: Any = True, **sizes: Any) -> pd.DataFrame:
+    """One of `labbook bench`'s experiments, on this CPU with these sizes, and as recorded on a GPU.
+
+    The column `machine` says `CPU` or `GPU`. Without `live`, the CPU's rows are recorded too.
+    """
+    is_live = as_flag("live", live)
+    runs = on_both_machines(
+        experiment, {n: as_counts(f"live_{n}", size) for n, size in sizes.items()}, is_live
+    )
+    _show_note(origin(runs, is_live), commands(runs))
+    return runs
+
+
+def on_both_machines(experiment: str, sizes: dict[str, Any], is_live: bool) -> pd.DataFrame:
+    bench.defaults(experiment, "cpu")  # refuses an unknown name
+    gpu = load(RECORDED / "gpu" / f"{experiment}.csv")
+    cpu = (
+        bench.run(experiment, sizes, repetitions=REPETITIONS)
+        if is_live
+        else load(RECORDED / "cpu" / f"{experiment}.csv")
+    )
+    return tidy(pd.concat([cpu.assign(machine="CPU"), gpu.assign(machine="GPU")]))
+
+
+def origin(runs: pd.DataFrame, is_live: bool) -> str:
+    cpu, gpu = runs.iloc[0], runs.iloc[-1]
+    return (
+        f"Measured by us, with our own kernels. CPU: {'as this notebook ran' if is_live else 'recorded'}, on "
+        f"{cpu['device']} with {cpu['threads']:.0f} threads. GPU: recorded, on {gpu['device']}."
+    )
+
+
+def commands(runs: pd.DataFrame) -> list[str]:
+    return [
+        f"{row.info_command}  # {row.info_versions}" for row in runs.drop_duplicates("machine").itertuples()
+    ]
+
+
+def launch_batched_bench(
+    before: str, after: str, *, recorded: str, folder: Any = "", live: Any = True
+) -> pd.DataFrame:
+    """llama-batched-bench on a tiny model with each side's flags: three launches a side, in turn.
+
+    It is looked for in `folder`, or on PATH. Without it, or without `live`, the `recorded` file stands in.
+    """
+    from labbook.llamacpp.experiment import run_in_turn
+    from labbook.llamacpp.model import write_tiny_model
+
+    program = shutil.which("llama-batched-bench", path=Path(str(folder)).expanduser() if folder else None)
+    if folder and not program:
+        raise InputError(f"llama_cpp: there is no llama-batched-bench in {folder}.")
+    if program and as_flag("live", live):
+        with tempfile.TemporaryDirectory() as scratch:
+            start = f'"{program}" -m "{write_tiny_model(Path(scratch, "tiny.gguf"))}"'
+            try:
+                sides = run_in_turn(
+                    f"{start} {before}", f"{start} {after}", Path(scratch, "run"), 3, 7, quiet=True
+                )
+            except RunError as error:
+                show(html.warnings([f"The llama.cpp here did not get through. {str(error).splitlines()[0]}"]))
+            else:
+                ran = [f"llama-batched-bench -m tiny.gguf {flags}" for flags in (before, after)]
+                _show_note("Measured as this notebook ran, with llama.cpp on this machine's CPU.", ran)
+                return load(sides)
+    runs = load(RECORDED / recorded)
+    where = f"{runs['info_versions'][0]}, on {runs['info_hardware'][0]}"
+    _show_note(f"Recorded by us: {where}.", list(runs["info_command"].unique()))
+    return runs.sort_values("side", ascending=False, kind="stable", ignore_index=True)  # before first
+
+
+def _show_note(sentence: str, ran: list[str]) -> None:
+    """On a page, the note moves below each of the outputs that are tagged `ours`."""
+    note = Markup('<p class="source">{}</p>').format(sentence)
+    show(note, captions={"ours": sentence}, colophon={"Our own measurements": ran})

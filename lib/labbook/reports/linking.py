@@ -1,0 +1,68 @@
+"""Keep the pages of a folder linked: each one's menu, its links to notebooks, and the index."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from bs4 import BeautifulSoup
+from markupsafe import Markup
+from pygments.formatters import HtmlFormatter
+
+from labbook.reports import claims
+
+TEMPLATES = Path(__file__).with_name("templates")
+JINJA = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
+INDEX = "index.html"
+OURS = re.compile(rb'<nav aria-label="Pages">\s*(</nav>|<strong>llama-labbook)')
+
+
+def framed(title: str, article: str) -> str:
+    """A whole page, whose menu is still empty."""
+    colours = Markup(HtmlFormatter(style="friendly").get_style_defs(".highlight"))
+    return JINJA.get_template("page.html.j2").render(
+        title=title, article=Markup(article), code_colours=colours
+    )
+
+
+def link_pages(out: Path, with_index: bool) -> None:
+    """Other HTML files in the folder are left alone."""
+    files = [file for file in out.glob("*.html") if OURS.search(file.read_bytes())]
+    if with_index and files and not (out / INDEX).exists():
+        (out / INDEX).write_text(framed("Reports", "<h1>Reports</h1>"), encoding="utf-8")
+        files.append(out / INDEX)
+    files.sort(key=lambda file: (file.name != INDEX, file.name))
+    pages = {file.name: BeautifulSoup(file.read_text(encoding="utf-8"), "html.parser") for file in files}
+    entries = {name: _menu_entry(name) for name in pages}
+    titles = {name: page.select("title")[0].get_text() for name, page in pages.items() if name != INDEX}
+    tallies = {name: claims.tally(claims.read(out / name) or []) for name in titles}
+
+    for name, following in zip(pages, [*list(pages)[1:], None], strict=False):
+        page, main = pages[name], pages[name].select("main")[0]
+        for stale in page.select("main > .next, main > .contents"):
+            stale.decompose()
+        if name == INDEX and titles:
+            ending = page.select("#inputs-parameters-and-versions")
+            (ending[0].insert_before if ending else main.append)(_part("contents", titles, tallies))
+        if following:
+            main.append(_part("following", following, entries[following]))
+        page.select("nav")[0].replace_with(_part("menu", entries, name, page.select("h2[id]")))
+        for link in page.select("[data-page]"):  # without its page, a link is plain text
+            link.name = "span"
+            del link["href"]
+            if (target := str(link["data-page"])) in pages:
+                link.name, link["href"] = "a", quote(target)
+        (out / name).write_text(str(page), encoding="utf-8")
+
+
+def _part(macro: str, *arguments: Any) -> BeautifulSoup:
+    return BeautifulSoup(
+        getattr(JINJA.get_template("links.html.j2").module, macro)(*arguments), "html.parser"
+    )
+
+
+def _menu_entry(page: str) -> str:
+    """`3_pr12627_split_k.html` is `#12627 split k`."""
+    words = re.sub(r"^\d{1,2}_", "", page.removesuffix(".html"))
+    return "start" if page == INDEX else re.sub(r"^pr(?=\d)", "#", words).replace("_", " ")

@@ -1,0 +1,100 @@
+"""The frame of a figure that the library draws: its panels, axes, legend and foot."""
+
+import math
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from labbook.views.theme import GREY, PlainLog, as_bytes, styled
+
+AXIS_TITLES = {
+    "B": "parallel sequences, B",
+    "kv": "KV length (positions)",
+    "N_KV": "tokens in the cache, N_KV",
+    "tg": "tokens generated",
+    "pp": "prompt tokens",
+    "depth": "depth (cached tokens)",
+    "length": "scores in a row",
+    "splits": "pieces",
+    "tile": "queries handled together",
+    "update_every": "positions between updates",
+}
+WIDTH = 6.4  # inches; narrow enough for the text to stay legible on a phone
+
+
+class Picture(Figure):
+    """A figure that keeps our look, and shows itself in a notebook with or without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with styled():  # some parts, such as ticks, are made only now
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return as_bytes(self, "png"), {"width": round(100 * self.get_figwidth())}
+
+
+def new_figure(panels: int, height: float, columns: int = 2, **options: Any) -> tuple[Figure, list[Axes]]:
+    """A figure with so many panels, in rows of `height` inches."""
+    columns = min(panels, columns)
+    rows = math.ceil(panels / columns)
+    figure = Picture(figsize=(WIDTH, rows * height), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    for spare in axes[panels:]:
+        spare.remove()
+    return figure, axes[:panels]
+
+
+def finish(figure: Figure, origin: str) -> None:
+    """Give all panels one legend above them, and say below where the numbers come from."""
+    entries: dict[str, Any] = {}
+    for ax in figure.axes:
+        handles, names = ax.get_legend_handles_labels()
+        entries |= dict(zip(names, handles, strict=True))
+        if legend := ax.get_legend():
+            legend.remove()
+        ax.set_title(textwrap.fill(ax.get_title(), round(90 * ax.get_position().width)))
+    if entries:
+        widths = [len(name) + 7 for name in entries]  # in characters, of which about 84 fit
+        columns = len(entries) if sum(widths) < 84 else max(1, 84 // max(widths))
+        figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=columns)
+    figure.supxlabel(textwrap.fill(origin, 95), x=0.01, ha="left", fontsize=8.5, color=GREY)
+
+
+def wrapped(name: str) -> str:
+    return textwrap.fill(name, 40, max_lines=3, placeholder=" …")
+
+
+def size_axis(ax: Axes, sizes: pd.Series) -> None:
+    """Tick the x axis at the measured sizes, on a base-2 scale where they grow by factors."""
+    ax.set_xlabel(AXIS_TITLES.get(str(sizes.name), str(sizes.name)))
+    ticks = np.unique(sizes)
+    steps = np.diff(ticks)
+    if len(ticks) > 2 and ticks[0] > 0 and steps[-1] >= 2 * steps[0]:
+        ax.set_xscale("log", base=2)
+    elif len(ticks) > 3 and ticks[0] == 0 and steps[-1] >= 2 * steps[0]:
+        ax.set_xscale("symlog", base=2, linthresh=ticks[1], linscale=0.5)
+    room = int(12 * ax.get_position().width * 6 / (len(f"{ticks[-1]:.0f}") + 2))
+    shown = ticks[:: math.ceil(len(ticks) / room)]
+    ax.set_xticks(shown, [f"{tick:.12g}" for tick in shown])
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
+    ax.margins(x=0.07)
+
+
+def ratio_axis(ax: Axes, which: str, threshold: float) -> None:
+    """Make axis `x` or `y` a log scale of speedups, with a line at 1 and the threshold as a band."""
+    limit = 1 + threshold / 100
+    line, band = (ax.axvline, ax.axvspan) if which == "x" else (ax.axhline, ax.axhspan)
+    line(1, color=GREY, linewidth=1, zorder=1)
+    band(1 / limit, limit, color=GREY, alpha=0.15, linewidth=0, label=f"±{threshold:g} % threshold")
+    ax.set(**{f"{which}label": "speedup (above 1 is faster)"})
+    log_axis(ax, which)
+
+
+def log_axis(ax: Axes, which: str) -> None:
+    ax.set(**{f"{which}scale": PlainLog(ax.xaxis if which == "x" else ax.yaxis)})
+    ax.autoscale(axis="x" if which == "x" else "y")

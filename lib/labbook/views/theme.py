@@ -1,0 +1,88 @@
+"""The one look that all figures share."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib import ticker
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.scale import LogScale
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
+SKY, RED, GREY, PALE = "#56B4E9", "#D55E00", "#6B6B6B", "#ECECEC"
+PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED]
+LOOKS: dict[str, dict[str, Any]] = {
+    "before": {"color": GREY, "marker": "o"},
+    "after": {"color": BLUE, "marker": "s"},
+    "prompt": {"color": ORANGE, "marker": "^"},
+    "generation": {"color": GREEN, "marker": "D"},
+    "both": {"color": SKY, "marker": "v"},
+    "op": {"color": PINK, "marker": "P"},
+}
+SETTINGS = {
+    **sns.axes_style("whitegrid"),
+    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
+    **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize"], 11),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"], 10),
+    "font.sans-serif": ["DejaVu Sans"],
+    "grid.color": PALE,
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
+    "lines.markersize": 6,
+    "text.parse_math": False,  # a $ in a model's name is a $
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our look, for figures that are made and saved inside the block."""
+    with mpl.rc_context(SETTINGS):
+        yield
+
+
+def look(place: int) -> dict[str, Any]:
+    """The colour and marker of the first, second, … line."""
+    return {"color": PALETTE[place % len(PALETTE)], "marker": "so^Dv<P"[place % 7]}
+
+
+def as_bytes(figure: Figure, kind: str, **options: Any) -> bytes:
+    """A `png` or `svg` file."""
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|.*constrained_layout")  # odd names are no reason to fuss
+        figure.savefig(file, format=kind, dpi=200, **options)
+    return file.getvalue()
+
+
+class PlainLog(LogScale):
+    """A logarithmic scale that is ticked with plain numbers, however narrow its range."""
+
+    def __init__(self, *_: Axis, **options: Any) -> None:
+        super().__init__(None, **options)  # matplotlib before 3.11 passes the axis, which no scale needs
+
+    def set_default_locators_and_formatters(self, axis: Axis) -> None:
+        axis.set_major_locator(_RoundTicks())
+        axis.set_major_formatter(ticker.StrMethodFormatter("{x:.12g}"))
+        axis.set_minor_locator(ticker.NullLocator())
+        axis.set_minor_formatter(ticker.NullFormatter())
+
+
+class _RoundTicks(ticker.LogLocator):
+    """Powers of two along x, where the sizes go; round decimals along y."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        low, high = sorted([vmin, vmax])
+        if low <= 0 or high / low <= 3:
+            return ticker.MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+        if getattr(self.axis, "axis_name", "") == "x":
+            powers = range(math.ceil(math.log2(low)), math.floor(math.log2(high)) + 1)
+            return [2.0**power for power in powers[:: math.ceil(len(powers) / (5 if high < 1000 else 4))]]
+        steps = [1] if high / low > 300 else [1, 2, 5] if high / low > 12 else [1, 1.5, 2, 3, 5, 7]
+        decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
+        return [step * 10.0**decade for decade in decades for step in steps]

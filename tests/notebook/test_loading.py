@@ -1,0 +1,87 @@
+import pytest
+
+import labbook
+from labbook.notebook import load_comparison, load_post, measure, show_switch
+from samples import INPUTS, PUBLISHED, batched, bench, ops, timings
+
+TIMINGS, BATCHED = {"timings": []}, {"batched-bench": ["B"]}
+
+
+def speedups(comparison):
+    rows = comparison.rows.drop_duplicates("setup", keep="last")
+    return dict(zip(rows["setup"], rows["speedup"], strict=True))
+
+
+def test_lists_pair_in_order_with_a_warning_where_their_names_disagree(write):
+    before = [write("m3-before.txt", timings(10, 10)), write("m1-before.txt", timings(20, 20))]
+    after = [write("m3-after.txt", timings(30, 30)), write("m1-after.txt", timings(10, 10))]
+    matched = load_post(19025, before, after, needs=TIMINGS)
+    assert (speedups(matched), matched.warnings) == ({"m3": 3, "m1": 0.5}, [])
+    [first, _] = load_post(19025, before, after[::-1], needs=TIMINGS).warnings
+    assert f"{before[0]} is compared with {after[1]}" in first
+
+
+def test_one_folder_as_both_sides():
+    folder = PUBLISHED / "pr-19025"
+    comparison = load_post(19025, folder, folder, needs=TIMINGS)
+    assert speedups(comparison) == pytest.approx({"gen4": 1.120, "gen5": 1.008}, abs=1e-3)
+    assert list(comparison.measurements["setup"]) == ["gen4", "gen4", "gen5", "gen5"] * 2
+
+
+def test_any_other_setting_makes_another_set_up(write):
+    before, after = (batched({1: 10}, pp=8) + batched({1: rate}, pp=16) for rate in (10, 20))
+    assert speedups(load_post(13496, write("a", before), write("b", after), needs=BATCHED)) == {
+        "pp=8": 1,
+        "pp=16": 2,
+    }
+
+
+def test_files_of_different_tools_are_one_set_up(write):
+    before, after = (
+        [write(f"ops/{s}", ops({8: r})), write(f"model/{s}", bench({"tg8": r}))]
+        for s, r in [("a", 1), ("b", 2)]
+    )
+    comparison = load_post(12627, before, after, needs={"test-backend-ops": ["kv"], "llama-bench": ["fa"]})
+    assert (list(comparison.rows["setup"]), comparison.warnings) == (["your files"] * 2, [])
+
+
+def test_rows_without_a_partner_name_their_file(write):
+    before, after = write("a", batched({1: 5, 2: 6})), write("b", batched({1: 5}))
+    assert load_post(13496, before, after, needs=BATCHED).warnings[-1].endswith(f"They are in {before}.")
+
+
+def test_a_run_keeps_its_launches():
+    run = INPUTS / "release-1" / "run"
+    comparison = load_post(12627, run / "before", run / "after", needs={"llama-bench": ["pp", "tg"]})
+    assert (comparison.rows["confirmed"].all(), len(comparison.measurements)) == (True, 12)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (timings(1, 1), {}, "needs llama-batched-bench's table, but .*a holds a timing block"),
+        (batched({1: 5}), {"keep": "B > 1"}, "needs rows with B > 1"),
+        ("| B | S_TG t/s |\n| 1 | 5.00 |\n", {}, "with pp, tg, B on both sides"),
+        (batched({1: 5}), {"threshold": "big"}, "threshold must be a number"),
+    ],
+)
+def test_unusable_input_is_named(write, text, options, cause):
+    with pytest.raises(labbook.InputError, match=cause):
+        load_post(13496, write("a", text), write("a", text), needs=BATCHED, **options)
+
+
+def test_messages_name_parameters_and_not_options(write):
+    one_side = write("a", bench({"tg8": 5}, fa=0) + bench({"tg8": 6}, fa=1))
+    for options, named in [({}, 'by="fa"'), ({"by": "fa", "baseline": "x"}, "`baseline` must be")]:
+        with pytest.raises(labbook.InputError) as error:
+            load_comparison(one_side, **options)
+        assert (named in str(error.value), " --" in str(error.value)) == (True, False)
+    page = labbook.compare(write("b", "| test | t/s | t/s |\n| tg8 | 3.00 | 1.50 |\n"))._repr_html_()
+    assert ("`baseline` names another" in page, "<small>Assumed" in page) == (True, False)
+
+
+def test_mistyped_names_get_the_choice():
+    with pytest.raises(labbook.InputError, match=r"no switch 'split'.*workers, update_every, splits"):
+        show_switch("split")
+    with pytest.raises(labbook.InputError, match=r"'piece' is no experiment.*pieces"):
+        measure("piece", live=False)
