@@ -25,7 +25,8 @@ def set_theme() -> None:
         shell.display_formatter.formatters["text/html"].for_type(Figure, _as_remark)
     mpl.rcParams.update(
         theme.SETTINGS
-        | {"figure.figsize": (6.4, 3.4), "axes.ymargin": 0.08, "legend.handlelength": 3, "savefig.dpi": 200}
+        | {"axes.xmargin": 0.1, "axes.ymargin": 0.08}  # or the ticks of two panels run into each other
+        | {"figure.figsize": (6.4, 3.4), "legend.handlelength": 3, "savefig.dpi": 200}
     )
     sns.set_palette([BASELINE, *theme.PALETTE])
     register_scale(theme.PlainLog)
