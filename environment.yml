@@ -19,6 +19,7 @@ dependencies:
   - numpy>=2
   - pandas>=2.2
   - papermill>=2.6
+  - platformdirs>=4
   - rich>=13.7
   - scipy>=1.13
   - seaborn>=0.13.2

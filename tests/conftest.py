@@ -9,16 +9,21 @@ from hypothesis import settings
 from labbook import cli
 from samples import CHROMIUM
 
+PROGRAMS = {
+    "llamacpp": ("llama.cpp", shutil.which("llama-bench")),
+    "browser": ("Chromium", CHROMIUM),
+    "compiler": ("git, CMake and compilers", all(map(shutil.which, ["git", "cmake", "make", "cc", "c++"]))),
+}
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
 
 def pytest_runtest_setup(item):
     """A test that needs another program skips without it, unless LABBOOK_REQUIRE names it."""
-    for mark, is_present in [("llamacpp", shutil.which("llama-bench")), ("browser", CHROMIUM)]:
+    for mark, (needed, is_present) in PROGRAMS.items():
         if item.get_closest_marker(mark) and not is_present:
             stop = pytest.fail if mark in os.environ.get("LABBOOK_REQUIRE", "") else pytest.skip
-            stop(f"needs {'Chromium' if mark == 'browser' else 'llama.cpp'} on PATH")
+            stop(f"needs {needed} on PATH")
 
 
 @pytest.fixture

@@ -19,6 +19,10 @@ class RunError(RuntimeError):
     """A launch or a notebook failed, or a kernel gave a wrong result. The message says how."""
 
 
+class BuildError(RunError):
+    """A source does not compile."""
+
+
 def as_parameters(message: str) -> str:
     """A message for a notebook, where `--by fa` is `by="fa"`."""
 

@@ -6,14 +6,16 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from labbook import InputError
 from labbook.llamacpp.commands import Command, parse_command
+from repositories import eventually
+from samples import INPUTS
 
 FAKE = f'"{sys.executable}" -S "{Path(__file__).with_name("fake_bench.py")}"'
 RUN = ["run", "--before", f"{FAKE} 100", "--after", f"SCALE=2 {FAKE} 101", "--launches", "3", "--out", "out"]
@@ -26,13 +28,6 @@ def script(tmp_path, monkeypatch, write):
     return write("script", "")
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
-
-
 def no_child_is_left():
     def is_gone(pid):
         try:
@@ -41,6 +36,12 @@ def no_child_is_left():
             return True
 
     return eventually(lambda: all(is_gone(int(pid)) for pid in Path("pids").read_text().split()))
+
+
+def changed(*words):
+    """RUN with other values for these options."""
+    options = dict(zip([*RUN[1::2], *words[::2]], [*RUN[2::2], *words[1::2]], strict=True))
+    return ["run", *(word for option in options.items() for word in option)]
 
 
 def finished():
@@ -75,7 +76,7 @@ def test_the_order_within_pairs_is_random(labbook_command, script):
 def test_a_rebuilt_program_is_not_passed_off_with_old_results(labbook_command, write, monkeypatch):
     program = write("bench", f"#!/bin/sh\n{FAKE} 100\n")
     program.chmod(0o755)
-    run = [*RUN, "--before", "./bench", "--launches", 1, "--out", Path("out").absolute()]
+    run = changed("--before", "./bench", "--launches", 1, "--out", Path("out").absolute())
     assert labbook_command(*run).status == 0
     assert "Nothing is launched" in labbook_command(*run).err
     program.write_text(f"#!/bin/sh\n{FAKE} 50\n")
@@ -134,15 +135,39 @@ def test_a_folder_takes_one_run_only(labbook_command, write):
         (["--launches", 4], "fixed beforehand"),
         (["--out", "."], "other files"),
     ]:
-        done = labbook_command(*RUN, *change)
+        done = labbook_command(*changed(*change))
         assert (done.status, cause in done.err) == (2, True)
     write("out/run.json", Path("out/run.json").read_text().replace('"version": 1', '"version": 2'))
     assert "format version 2" in labbook_command("compare", "out").err
     assert len(calls()) == 6
 
 
+def test_warm_ups_are_discarded_and_come_again_on_resuming(labbook_command, script, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(
+        "labbook.llamacpp.experiment.time", SimpleNamespace(sleep=pauses.append, monotonic=time.monotonic)
+    )
+    words = changed("--warm-up", 2, "--cool-down", 7.5)
+    script.write_text("6 fail")
+    assert (labbook_command(*words).status, finished()) == (1, 1)
+    assert "--warm-up 2 --cool-down 7.5" in labbook_command(*RUN).err
+    assert "after 2 discarded, with pauses of 7.5 s" in labbook_command(*words).out
+    assert (len(calls()), finished(), pauses.count(7.5)) == (6 + 4 + 5, 6, 5 + 8)
+
+
+def test_a_run_of_the_first_release_resumes(labbook_command, script):
+    script.write_text("3 fail")
+    labbook_command(*RUN)
+    old = json.loads((INPUTS / "release-1/run/run.json").read_text())
+    record = {
+        name: value for name, value in json.loads(Path("out/run.json").read_text()).items() if name in old
+    }
+    Path("out/run.json").write_text(json.dumps(record | {"machine": old["machine"]}))
+    assert (labbook_command(*RUN).status, finished(), len(calls())) == (0, 6, 7)
+
+
 def test_a_missing_program_is_found_before_any_launch(labbook_command):
-    done = labbook_command(*RUN, "--after", "no-such-program -m x")
+    done = labbook_command(*changed("--after", "no-such-program -m x"))
     assert (done.status, "no-such-program was not found" in done.err, Path("calls").exists()) == (
         1,
         True,

@@ -2,12 +2,10 @@
 
 import math
 import platform
-import re
 import sys
 import time
 import tracemalloc
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -19,6 +17,7 @@ from labbook.errors import InputError
 from labbook.kernels.arguments import Array
 from labbook.kernels.cpu.reading import read
 from labbook.kernels.cpu.vectors import FEATURES
+from labbook.machine import processor
 
 SAMPLE_SECONDS = 0.004
 SPIN_SECONDS = 0.02  # idle threads of one library keep a core busy for a while, at the cost of the other
@@ -85,9 +84,3 @@ class Cpu(Device):
             return lambda array: read(array.reshape(-1).view(np.uint16), self.cores, streams, ahead)
 
         return {"read only": form(1, 0), "read ahead": form(1, 8192), "read ahead, 4 streams": form(4, 2048)}
-
-
-def processor() -> str:
-    listing = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
-    return named[1] if named else platform.processor() or "CPU"

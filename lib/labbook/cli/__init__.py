@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from labbook.cli import bench, compare, pages, read, run, studies
+from labbook.cli import bench, compare, models, pages, read, replay, run, studies
 from labbook.cli.presenting import warn
 from labbook.errors import InputError, RunError
 
@@ -21,7 +21,8 @@ app = typer.Typer(
 )
 for command in (
     *(pages.build, pages.export, studies.lab, studies.new),
-    *(read.read, compare.compare, run.run, run.tiny_model, bench.bench),
+    *(read.read, compare.compare, run.run, replay.replay),
+    *(models.stand_in, models.tiny_model, models.cache, bench.bench),
 ):
     app.command()(command)
 

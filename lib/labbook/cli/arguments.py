@@ -11,6 +11,10 @@ CompareFormat = StrEnum("CompareFormat", "table md csv json")
 Paths = Annotated[list[str], Argument(help="Files or folders; - is standard input.")]
 Out = Annotated[Path, Option(help="The folder for the pages.")]
 
+# What `run` and `replay` share.
+CMake = Annotated[list[str] | None, Option(metavar="OPTIONS", help="For the builds: '-DGGML_CUDA=ON'.")]
+CoolDown = Annotated[float, Option(min=0, max=86_400, metavar="SECONDS", help="A pause between launches.")]
+
 # What `compare` and `run` share.
 By = Annotated[
     str | None, Option(metavar="SETTING", help="The sides are its values; or heading, table, commit.")

@@ -26,17 +26,17 @@ def build(
     """Run notebooks, and write each one's page, claims and executed copy."""
     from labbook.reports.build import build_reports
 
-    _finish(*build_reports(names or [], parameter or [], out), fail_on_claim)
+    finish(*build_reports(names or [], parameter or [], out), fail_on_claim)
 
 
 def export(notebooks: list[Path], out: Out = Path("reports"), fail_on_claim: ClaimGate = False) -> None:
     """Write the pages and claims of notebooks that were already run."""
     from labbook.reports.pages import export_pages
 
-    _finish(export_pages(notebooks, out), [], fail_on_claim)
+    finish(export_pages(notebooks, out), [], fail_on_claim)
 
 
-def _finish(pages: list[Path], failures: list[str], fail_on_claim: bool) -> None:
+def finish(pages: list[Path], failures: list[str], fail_on_claim: bool = False) -> None:
     from labbook.reports.claims import refuted
 
     for page in pages:

@@ -58,13 +58,15 @@ class Output:
         warn(comparison.warnings)
         match self.format:
             case "table":
-                print(terminal.render(comparison.tables()))
+                print(terminal.render(comparison.tables()), *comparison.about, sep="\n")
             case "md":
-                print(
+                facts = "\n".join(f"- {exports.escape(fact)}" for fact in comparison.about)
+                blocks = [
                     exports.markdown(comparison.tables()),
+                    facts,
                     *map(exports.escape, comparison.warnings),
-                    sep="\n\n",
-                )
+                ]
+                print(*filter(None, blocks), sep="\n\n")
             case "csv":
                 rows = comparison.rows.filter(regex=f"^(?!{INFO})")
                 print(exports.csv(rows.drop(columns=EXTRAS, errors="ignore")))

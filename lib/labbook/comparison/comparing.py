@@ -14,6 +14,7 @@ from labbook.comparison.sides import find_sides
 from labbook.errors import InputError
 from labbook.measurements import COMMIT, INFO, RESULTS, alike, column, is_setting, is_time, tidy
 from labbook.readers.extras import with_extras
+from labbook.readers.files import about_runs
 
 
 def compare(
@@ -73,6 +74,7 @@ def compare(
         tidy(unpaired),
         list(dict.fromkeys(warnings)),
         tidy(measurements.sort_values("side", key=lambda side: side.map(found.order.index), kind="stable")),
+        about_runs(*(given for given in listed if not isinstance(given, pd.DataFrame))),
     )
 
 

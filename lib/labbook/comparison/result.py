@@ -24,6 +24,7 @@ class Comparison:
     - measurements: what went into them, in long form: a `value` for each `side` and launch.
       Its column `pair` is the index of the row.
     - unpaired: the measurements without a partner, and the `reason`.
+    - about: the commits, commands and machine, where the input is the folder of a run.
     """
 
     baseline: str
@@ -32,6 +33,7 @@ class Comparison:
     unpaired: pd.DataFrame
     warnings: list[str]
     measurements: pd.DataFrame = field(default_factory=pd.DataFrame)
+    about: list[str] = field(default_factory=list)
 
     def to_dict(self) -> Record:
         """What `labbook compare --format json` prints."""
@@ -65,7 +67,7 @@ class Comparison:
         return draw(self.rows, self.baseline, self.threshold, x)[0]
 
     def __repr__(self) -> str:
-        return "\n".join([terminal.render(self.tables()), *self.warnings])
+        return "\n".join([terminal.render(self.tables()), *self.about, *self.warnings])
 
     def _repr_html_(self) -> str:
-        return html.report(self.tables(), map(as_parameters, self.warnings))
+        return html.report(self.tables(), map(as_parameters, self.warnings)) + html.facts(self.about)

@@ -1,1 +1,1 @@
-"""Launch real llama.cpp programs, and make a model for them."""
+"""Build and launch real llama.cpp programs, make models for them, and replay the five experiments."""

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -50,7 +50,9 @@ class Launcher:
     def __init__(self, watchdog: IO[bytes] | None) -> None:
         self.watchdog = watchdog
 
-    def launch(self, command: Command, timeout: float | None) -> Outcome:
+    def launch(
+        self, command: Command, timeout: float | None, on_output: Callable[[bytes], object] = len
+    ) -> Outcome:
         # Through pipes, not into files: a program may ignore a full disk, and we must not.
         pipes: dict[str, Any] = {
             "stdin": subprocess.DEVNULL,
@@ -69,6 +71,7 @@ class Launcher:
             with pipe:
                 while len(kept) <= LARGEST_FILE and (chunk := pipe.read1()):
                     kept += chunk
+                    on_output(chunk)
                 if len(kept) > LARGEST_FILE:
                     outcome.fault = f"printed more than {LARGEST_FILE // 10**6} MB"
                     _kill(child)
@@ -82,6 +85,13 @@ class Launcher:
             status = child.wait(timeout)
         except subprocess.TimeoutExpired:
             outcome.fault, status = f"timed out after {timeout:g} s", 0
+        except (
+            KeyboardInterrupt
+        ):  # pass it on, and allow a moment to clean up: Ninja has to stop its compilers
+            _kill(child, "SIGINT")
+            for reader in filter(threading.Thread.is_alive, readers):
+                reader.join(1)
+            raise
         finally:
             _kill(child)
             child.wait()
@@ -113,9 +123,9 @@ def launcher() -> Iterator[Launcher]:
         yield Launcher(watchdog.stdin)
 
 
-def _kill(child: subprocess.Popen[bytes]) -> None:
+def _kill(child: subprocess.Popen[bytes], how: str = "SIGKILL") -> None:
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
+            os.killpg(child.pid, signal.Signals[how])
     elif child.poll() is None:
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)

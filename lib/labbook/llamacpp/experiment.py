@@ -2,22 +2,23 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
-
 from labbook.errors import RunError
-from labbook.llamacpp.children import Launcher, launcher
-from labbook.llamacpp.commands import Command, expected_rows, parse_command
+from labbook.llamacpp.children import Launcher, Outcome, launcher
+from labbook.llamacpp.commands import expected_rows
 from labbook.llamacpp.folder import FAILED, RunFolder, open_run
+from labbook.llamacpp.plan import Plan
+from labbook.llamacpp.progress import launch_progress
+from labbook.measurements import Record
+from labbook.readers.banners import devices_in
 from labbook.readers.files import scan_launch
 from labbook.readers.runs import SIDES
 
 RESUME = "The finished launches are kept, and the same command resumes."
+Check = Callable[[list[str]], object]
 
 
 def run_in_turn(
@@ -27,22 +28,34 @@ def run_in_turn(
     launches: int,
     timeout: float | None = None,
     *,
-    check: Callable[[list[str]], object] = len,
+    check: Check = len,
     quiet: bool = False,
 ) -> list[str]:
+    """`carry_out` for two plain commands."""
+    return carry_out(
+        Plan({"before": before, "after": after}, launches, timeout), out, check=check, quiet=quiet
+    )
+
+
+def carry_out(plan: Plan, out: Path, *, check: Check = len, quiet: bool = False) -> list[str]:
     """Returns the two sides' folders. `check` gets them after the first pair, to stop a useless run early."""
-    typed = {"before": before, "after": after}
-    commands = {side: parse_command(line) for side, line in typed.items()}
     out = out.expanduser()
     sides = [str(out / side) for side in SIDES]
     try:
         with (
-            open_run(out, typed, launches) as folder,
+            open_run(out, plan) as folder,
             launcher() as starter,
-            _progress(folder, quiet) as advance,
+            launch_progress(folder.path, folder.record, quiet) as (say, advance),
         ):
-            for side, number in folder.remaining():
-                advance(_launch(folder, starter, commands[side], side, number, timeout))
+            warm_ups = [(side, 0) for side in SIDES] * plan.warm_up if folder.remaining() else []
+            for place, (side, number) in enumerate(warm_ups + folder.remaining()):
+                time.sleep(plan.cool_down if place else 0)
+                if not number:
+                    say(f"warm-up {place + 1}/{len(warm_ups)} ({side})")
+                    _launch(folder, starter, plan, side, "The warm-up")
+                    continue
+                say(_measure(folder, starter, plan, side, number))
+                advance()
                 if len(folder.record["launches"]) == 2:
                     check(sides)
     except KeyboardInterrupt:
@@ -53,25 +66,20 @@ def run_in_turn(
     return sides
 
 
-def _launch(
-    folder: RunFolder, starter: Launcher, command: Command, side: str, number: int, timeout: float | None
-) -> str | None:
+def _measure(folder: RunFolder, starter: Launcher, plan: Plan, side: str, number: int) -> str | None:
     """Run one launch and keep it. Returns what the user should know about it."""
     started, clock = datetime.now(UTC).isoformat(), time.monotonic()
-    outcome = starter.launch(command, timeout)
-    seconds, output, log = time.monotonic() - clock, bytes(outcome.output), bytes(outcome.log)
-    records, problems = ([], []) if outcome.fault else scan_launch(("stdout", output), ("stderr", log))
-    if not records:
-        folder.write(folder.path / FAILED, output + log)
-        lines = [f"Launch {number} of --{side} {outcome.fault or 'printed no results'}.", *problems[:3]]
-        if output or log:
-            lines += [f"Its output, all of which is in {folder.path / FAILED}, ends:", outcome.ending()]
-        raise RunError("\n".join([*lines, RESUME]))
-    folder.add(
-        {"side": side, "number": number, "started": started, "seconds": round(seconds, 3)}, output, log
-    )
-    printed, wanted = sum(record["phase"] == "generation" for record in records), expected_rows(command)
-    if wanted and 0 < printed < wanted:
+    outcome, records = _launch(folder, starter, plan, side, f"Launch {number}")
+    launch = {
+        "side": side,
+        "number": number,
+        "started": started,
+        "seconds": round(time.monotonic() - clock, 3),
+    }
+    devices = devices_in((outcome.log + outcome.output).decode(errors="replace"))
+    folder.add(launch | {"devices": devices}, bytes(outcome.output), bytes(outcome.log))
+    printed = sum(record["phase"] == "generation" for record in records)
+    if 0 < printed < (wanted := expected_rows(plan.command(side)) or 0):
         return (
             f"--{side} printed {printed} of {wanted} rows. batched-bench skips those that need a larger -c, "
             "and on a busy machine it can lose its last one."
@@ -79,35 +87,16 @@ def _launch(
     return None
 
 
-@contextmanager
-def _progress(folder: RunFolder, quiet: bool) -> Iterator[Callable[[str | None], None]]:
-    """A bar in a terminal, and a line for each launch in a log. Neither works while a launch is timed."""
-    console = Console(
-        stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True, force_jupyter=False
-    )
-    done, total = folder.record["launches"], 2 * len(folder.record["order"])
-    said: set[str | None] = {None}
-
-    def time_left() -> str:
-        left = sum(launch["seconds"] for launch in done) / len(done) * (total - len(done)) if done else None
-        return "" if left is None else f"{timedelta(seconds=round(left))} left"
-
-    columns = TextColumn("launches"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}")
-    with Progress(*columns, console=console, auto_refresh=False, disable=not console.is_terminal) as bar:
-        task = bar.add_task(time_left(), total=total, completed=len(done))
-
-        def advance(note: str | None) -> None:
-            if note not in said:
-                said.add(note)
-                console.print(note)
-            bar.update(task, completed=len(done), description=time_left(), refresh=True)
-            if not console.is_terminal:
-                console.print(f"launch {len(done)}/{total} ({done[-1]['side']}), {time_left()}")
-
-        if len(done) == total:
-            console.print(
-                f"Nothing is launched: {folder.path} is a finished run. To measure anew, give another --out."
-            )
-        elif done:
-            console.print(f"Resuming after {len(done)} of {total} launches.")
-        yield advance
+def _launch(
+    folder: RunFolder, starter: Launcher, plan: Plan, side: str, name: str
+) -> tuple[Outcome, list[Record]]:
+    outcome = starter.launch(plan.command(side), plan.timeout)
+    output, log = bytes(outcome.output), bytes(outcome.log)
+    records, problems = ([], []) if outcome.fault else scan_launch(("stdout", output), ("stderr", log))
+    if not records:
+        folder.write(folder.path / FAILED, output + log)
+        lines = [f"{name} of --{side} {outcome.fault or 'printed no results'}.", *problems[:3]]
+        if output or log:
+            lines += [f"Its output, all of which is in {folder.path / FAILED}, ends:", outcome.ending()]
+        raise RunError("\n".join([*lines, RESUME]))
+    return outcome, records

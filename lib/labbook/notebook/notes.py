@@ -17,7 +17,7 @@ from markupsafe import Markup
 
 from labbook.errors import as_parameters
 from labbook.locations import DATA, ROOT
-from labbook.readers.files import files_in
+from labbook.readers.files import about_runs, files_in
 from labbook.views import html
 
 PACKAGES = ["llama-labbook", "numpy", "pandas", "matplotlib", "seaborn", "papermill"]
@@ -45,7 +45,7 @@ def show_origin(
 ) -> None:
     """Open a notebook with a `sentence` on its figures. `origin` is the short form, for captions."""
     show(
-        opening(sentence, title, warnings),
+        opening(sentence, title, warnings) + html.facts(about_runs(paths)),
         posted=origin != YOUR_FILES,
         captions={"data": origin, "derived": f"Derived from figures {origin[0].lower()}{origin[1:]}"},
         colophon=provenance(paths) | {"Posted commands": commands},

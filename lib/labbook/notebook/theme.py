@@ -15,6 +15,11 @@ from labbook.measurements import Record
 from labbook.views import theme
 
 BASELINE = "#9A9A9A"
+SETTINGS: dict[Any, Any] = {
+    **theme.SETTINGS,
+    **{"figure.figsize": (6.4, 3.4), "legend.handlelength": 3, "savefig.dpi": 200},
+    **{"axes.xmargin": 0.1, "axes.ymargin": 0.08},  # or the ticks of two panels run into each other
+}
 
 
 def set_theme() -> None:
@@ -23,11 +28,7 @@ def set_theme() -> None:
         shell.run_line_magic("matplotlib", "inline")
         shell.display_formatter.formatters["image/png"].for_type(Figure, _as_picture)
         shell.display_formatter.formatters["text/html"].for_type(Figure, _as_remark)
-    mpl.rcParams.update(
-        theme.SETTINGS
-        | {"axes.xmargin": 0.1, "axes.ymargin": 0.08}  # or the ticks of two panels run into each other
-        | {"figure.figsize": (6.4, 3.4), "legend.handlelength": 3, "savefig.dpi": 200}
-    )
+    mpl.rcParams.update(SETTINGS)
     sns.set_palette([BASELINE, *theme.PALETTE])
     register_scale(theme.PlainLog)
     pd.set_option("display.precision", 3)

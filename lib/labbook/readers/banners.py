@@ -12,6 +12,17 @@ BUILD_BELOW_TABLE = re.compile(r"^\s*build: `?([0-9a-f]{7,40})`? \((\d{1,9})\)",
 BUILD_IN_LOG = re.compile(r"\bbuild *: (?:(\d{1,9}) \(|b(\d{1,9})-)([0-9a-f]{7,40})\b")
 
 
+def devices_in(output: str) -> list[str]:
+    """The GPUs that a program's banners name."""
+    return list(
+        dict.fromkeys(_name(device) for line in output.splitlines() if (device := DEVICE.search(line)))
+    )
+
+
+def _name(device: re.Match[str]) -> str:
+    return re.split(r" \([^()]*\) \||, ", device[3])[0].strip()
+
+
 class Banners:
     def __init__(self) -> None:
         self.devices: list[str] = []
@@ -28,8 +39,7 @@ class Banners:
             self.next_settings = as_settings({column_name(name): value for name, value in pairs})
         elif device := DEVICE.search(line):
             is_further = int(device[1] or device[2] or 0) > 0
-            name = re.split(r" \([^()]*\) \||, ", device[3])[0].strip()
-            self.devices = [*self.devices[:16], name] if is_further else [name]
+            self.devices = [*self.devices[: 16 * is_further], _name(device)]
             self.speaker = None
         elif backend := BACKEND.search(line):
             self.backend, self.devices = backend[1], []

@@ -76,6 +76,11 @@ def files_in(path: Location) -> list[Path]:
     return sorted(file for file in place.iterdir() if file.is_file() and file.name[0] != ".")
 
 
+def about_runs(*sources: Source) -> list[str]:
+    """The commits, commands and machine of those sources that are the folder of a run."""
+    return runs.about(expanded(path) for path in _each(sources) if isinstance(path, str | os.PathLike))
+
+
 def scan_bytes(data: bytes, source: str) -> Found:
     try:
         if data.startswith(sql.SQLITE_MAGIC):

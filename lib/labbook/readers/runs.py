@@ -1,11 +1,12 @@
 """The folder that `labbook run` fills: a record, and each launch's raw output."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from labbook.errors import InputError
-from labbook.measurements import Record
+from labbook.measurements import Record, text
 
 RECORD = "run.json"
 FORMAT, VERSION = "labbook run", 1
@@ -66,3 +67,35 @@ def run_at(place: Path) -> Run | None:
         return None
     launches = [launch for launch in record["launches"] if launch["side"] in sides]
     return Run(folder, launches, missing=2 * len(record["order"]) - len(record["launches"]))
+
+
+def about(places: Iterable[Path]) -> list[str]:
+    """How the runs among these paths were made, a fact to a line."""
+    folders = dict.fromkeys(run.folder for place in places if (run := run_at(place)))
+    try:
+        return list(
+            dict.fromkeys(text(fact) for folder in folders for fact in _facts(read_record(folder) or {}))
+        )
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(f"A {RECORD} in {', '.join(map(str, folders))} is damaged.") from None
+
+
+def _facts(record: Record) -> list[str]:
+    builds, models, machine = record.get("builds"), record.get("stand_ins", {}), record.get("machine", {})
+    commands = dict(record["commands"])
+    for path in models:  # where a stand-in was kept says nothing
+        commands = {side: line.replace(path, Path(path).name) for side, line in commands.items()}
+    facts = [f"{side.capitalize()}: {builds[side]['source'] if builds else commands[side]}" for side in SIDES]
+    if builds:
+        options = " ".join(builds["after"]["options"]) or "the default options"
+        facts += [f"Command: {commands['after']}", f"Built with: {options}; {builds['after']['compiler']}"]
+    facts += [f"Model: {name}, and not a real one" for name in models.values()]
+    devices = dict.fromkeys(name for launch in record["launches"] for name in launch.get("devices", []))
+    parts = [*devices, machine.get("cpu"), f"{machine.get('cores')} cores", machine.get("system")]
+    facts += [f"Launched on: {', '.join(dict.fromkeys(filter(None, parts)))}"] * bool(machine)
+    method = f"Launches: {len(record['order'])} a side, in turn"
+    method += f", after {record.get('warm_up')} discarded" * bool(record.get("warm_up"))
+    return [
+        *facts,
+        method + f", with pauses of {text(record.get('cool_down'))} s" * bool(record.get("cool_down")),
+    ]

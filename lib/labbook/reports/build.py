@@ -17,8 +17,12 @@ PATHS = {"paths", "before", "after"}  # the parameters that name files
 
 def build_reports(names: list[str], settings: list[str], out: Path) -> tuple[list[Path], list[str]]:
     """The pages that were written, and a message for each notebook that failed."""
-    notebooks = catalogue.choose(names)
-    parameters = catalogue.assign(settings, notebooks)
+    return build_notebooks(catalogue.assign(settings, catalogue.choose(names)), out)
+
+
+def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[list[Path], list[str]]:
+    """The same for these notebooks, each with its parameters."""
+    notebooks = list(parameters)
     check_places(notebooks, out)
     for notebook in notebooks:
         _check_copy(notebook, out / notebook.name)

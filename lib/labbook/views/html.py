@@ -31,6 +31,11 @@ def notes(sentences: Sequence[str]) -> Markup:
     return template.format(" ".join(sentences)) if sentences else Markup()
 
 
+def facts(lines: Sequence[str]) -> Markup:
+    items = Markup().join(map(Markup("<li>{}</li>").format, lines))
+    return Markup('<ul class="source tex2jax_ignore">{}</ul>').format(items) if lines else Markup()
+
+
 def warnings(messages: Iterable[str]) -> Markup:
     template = Markup(
         '<p class="warning tex2jax_ignore" style="border-left:5px solid #E69F00;padding-left:1em">'
