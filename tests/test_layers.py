@@ -7,7 +7,7 @@ import pytest
 
 from labbook.locations import NOTEBOOKS, PACKAGE
 
-BASE = {"errors", "locations", "measurements", "parameters"}
+BASE = {"errors", "locations", "machine", "measurements", "parameters"}
 CORE = BASE | {"pastes", "readers", "comparison", "views"}
 MAY_USE = {
     **dict.fromkeys([*BASE, "pastes", "kernels"], BASE),

@@ -17,7 +17,8 @@ from markupsafe import Markup
 
 from labbook.errors import as_parameters
 from labbook.locations import DATA, ROOT
-from labbook.readers.files import about_runs, files_in
+from labbook.readers.files import about_runs, expanded, files_in
+from labbook.readers.runs import run_at
 from labbook.views import html
 
 PACKAGES = ["llama-labbook", "numpy", "pandas", "matplotlib", "seaborn", "papermill"]
@@ -52,6 +53,12 @@ def show_origin(
     )
 
 
+def show_ours(sentence: str, ran: Sequence[str]) -> None:
+    """Say what we measured. On a page, the note moves below each of the next outputs tagged `ours`."""
+    note = Markup('<p class="source">{}</p>').format(sentence)
+    show(note, captions={"ours": sentence}, colophon={"Our own measurements": ran})
+
+
 def opening(sentence: str, title: Any, warnings: Sequence[str]) -> Markup:
     lead = "" if title in (None, "") else Markup('<strong class="run-title">{}. </strong>').format(title)
     note = Markup('<p class="source tex2jax_ignore">{}{}</p>').format(lead, sentence)
@@ -60,11 +67,15 @@ def opening(sentence: str, title: Any, warnings: Sequence[str]) -> Markup:
 
 def provenance(paths: Sequence[Any]) -> dict[str, Sequence[str]]:
     """What it takes to make a page again."""
-    files = dict.fromkeys(file for path in paths for file in files_in(path) if file.is_file())
+    inputs: dict[Path, list[Path]] = {}  # a run's many files count as one input
+    for path in map(expanded, paths):
+        files = [file for file in files_in(path) if file.is_file()]
+        inputs |= {path: files} if run_at(path) else {file: [file] for file in files}
     versions = [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in PACKAGES)]
     return {
         "Inputs, each with the start of its SHA-256": [
-            f"{shown_path(file)} {hashlib.sha256(file.read_bytes()).hexdigest()[:10]}" for file in files
+            f"{shown_path(path)} {hashlib.sha256(b''.join(map(Path.read_bytes, files))).hexdigest()[:10]}"
+            for path, files in inputs.items()
         ],
         "Versions": [", ".join(versions)],
     }

@@ -43,6 +43,7 @@ def load_post(
     needs: Tools,
     uses: Tools | None = None,
     keep: str = "speedup > 0",
+    prefer: str = "",
     title: Any = "",
     **options: Any,
 ) -> Comparison:
@@ -52,6 +53,7 @@ def load_post(
       comes with the settings that the notebook varies. Rows that differ in any other setting are
       different set-ups, which the column `setup` names.
     - keep: a query for the rows that the notebook can use.
+    - prefer: another. Where some of a tool's rows fit it, that tool's others are left out.
     - options: those of `labbook.compare`, such as `threshold`.
 
     The rows have the usual columns of all these tools, even of one that the files lack.
@@ -60,15 +62,17 @@ def load_post(
     setups, warnings = find_setups(number, as_list(before), as_list(after))
     measurements, unread = read_setups(setups, needs, tools)
     comparison = compare(with_defaults(measurements, *tools.get("llama-bench", ())), **options)
-    rows = _completed(comparison.rows, tools).query(keep).copy()
+    rows = completed(comparison.rows, tools).query(keep)
     _check(rows, needs, keep)
+    rows = _preferred(rows, prefer).copy()
     names = _setup_names(rows, tools).replace("", "posted" if is_posted else "your files")
     rows["setup"] = pd.Categorical(names, names.unique())  # so that seaborn has a panel even for no rows
     paired = comparison.measurements.query("pair in @rows.index").copy()
     paired["setup"] = rows["setup"][paired["pair"]].array
 
     if unused := len(comparison.rows) - len(rows):
-        warnings.append(f"{unused} rows are not used here: the notebook keeps those with {keep}.")
+        rule = keep + f", and prefers {prefer}" * bool(prefer)
+        warnings.append(f"{unused} rows are not used here: the notebook keeps those with {rule}.")
     warnings += unread + comparison.warnings + _without_partner(comparison.unpaired)
     link = Markup('<a href="{}">llama.cpp #{}</a>').format(entry["url"], number)
     show_origin(
@@ -96,7 +100,8 @@ def show_printed(comparison: Comparison, tool: str) -> None:
         show(html.table(printed_table(own.drop(columns="setup", errors="ignore").assign(side=sides), title)))
 
 
-def _completed(rows: pd.DataFrame, tools: Tools) -> pd.DataFrame:
+def completed(rows: pd.DataFrame, tools: Tools) -> pd.DataFrame:
+    """With the usual columns of these tools."""
     rows = rows.assign(**{name: column(rows, name) for name in ("info_before_stddev", "info_after_stddev")})
     for tool, varied in tools.items():
         assumed = dict.fromkeys([*REQUIRED.get(tool, []), *varied], float("nan")) | ASSUMED.get(tool, {})
@@ -105,6 +110,12 @@ def _completed(rows: pd.DataFrame, tools: Tools) -> pd.DataFrame:
             is_gap = cells.isna() & ((rows["tool"] == tool) | isinstance(value, str))
             rows = rows.assign(**{name: cells.mask(is_gap, value).infer_objects()})
     return rows
+
+
+def _preferred(rows: pd.DataFrame, prefer: str) -> pd.DataFrame:
+    fits = rows.eval(prefer) if prefer else pd.Series(True, rows.index)
+    has_any = fits.groupby([rows["tool"], column(rows, "setup")], dropna=False).transform("any")
+    return rows[fits | ~has_any]
 
 
 def _check(wanted: pd.DataFrame, needs: Tools, keep: str) -> None:

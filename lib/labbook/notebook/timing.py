@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from markupsafe import Markup
 
 from labbook import bench
 from labbook.errors import InputError, RunError
 from labbook.locations import DATA
 from labbook.measurements import tidy
-from labbook.notebook.notes import show
+from labbook.notebook.notes import show, show_ours
 from labbook.parameters import as_counts, as_flag
 from labbook.readers import load
 from labbook.views import html
@@ -30,7 +29,7 @@ def measure(experiment: str, live: Any = True, **sizes: Any) -> pd.DataFrame:
     runs = on_both_machines(
         experiment, {n: as_counts(f"live_{n}", size) for n, size in sizes.items()}, is_live
     )
-    _show_note(origin(runs, is_live), commands(runs))
+    show_ours(origin(runs, is_live), commands(runs))
     return runs
 
 
@@ -83,15 +82,9 @@ def launch_batched_bench(
                 show(html.warnings([f"The llama.cpp here did not get through. {str(error).splitlines()[0]}"]))
             else:
                 ran = [f"llama-batched-bench -m tiny.gguf {flags}" for flags in (before, after)]
-                _show_note("Measured as this notebook ran, with llama.cpp on this machine's CPU.", ran)
+                show_ours("Measured as this notebook ran, with llama.cpp on this machine's CPU.", ran)
                 return load(sides)
     runs = load(RECORDED / recorded)
     where = f"{runs['info_versions'][0]}, on {runs['info_hardware'][0]}"
-    _show_note(f"Recorded by us: {where}.", list(runs["info_command"].unique()))
+    show_ours(f"Recorded by us: {where}.", list(runs["info_command"].unique()))
     return runs.sort_values("side", ascending=False, kind="stable", ignore_index=True)  # before first
-
-
-def _show_note(sentence: str, ran: list[str]) -> None:
-    """On a page, the note moves below each of the outputs that are tagged `ours`."""
-    note = Markup('<p class="source">{}</p>').format(sentence)
-    show(note, captions={"ours": sentence}, colophon={"Our own measurements": ran})

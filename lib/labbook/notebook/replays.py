@@ -1,0 +1,49 @@
+"""Our recorded replays on real llama.cpp, beside the posted figures."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from labbook.comparison import compare
+from labbook.locations import DATA
+from labbook.measurements import with_defaults
+from labbook.notebook.notes import show_ours
+from labbook.notebook.posts import completed
+from labbook.notebook.setups import OUTPUTS, find_setups, read_setups
+from labbook.readers import load, runs
+
+REPLAYS = DATA / "recorded" / "replays"
+RUNS = {"vulkan": "our Vulkan", "cpu": "our CPU"}
+NOTE = (
+    "The posted rows are derived from the pull request's single runs. Ours are measured by us with real "
+    "llama.cpp on stand-in models, in launches that take turns; the intervals of one command hold together at 95 %. {}."
+)
+
+
+def load_replays(*numbers: int) -> pd.DataFrame:
+    """The compared rows of these pull requests, as posted and as we replayed them.
+
+    `pr` has the number, and `run` says `posted`, `our Vulkan` or `our CPU`. In ours, `command` has the
+    name that the recipe gives to it.
+    """
+    frames, machines, methods = [], {}, []
+    for number in numbers:
+        posted, _ = read_setups(find_setups(number, [], [])[0], OUTPUTS, OUTPUTS)
+        frames.append(_compared(posted).assign(pr=number, run="posted"))
+        for on, run in RUNS.items():
+            for folder in sorted(REPLAYS.glob(f"pr{number}-{on}/*")):
+                frames.append(_compared(load(folder)).assign(pr=number, run=run, command=folder.name))
+                machines[f"{run[0].upper()}{run[1:]}: {_machine(folder)}"] = None
+                methods.append(f"labbook replay pr{number} --on {on}  # " + ". ".join(runs.about([folder])))
+    show_ours(NOTE.format(". ".join(machines)), methods)
+    return completed(pd.concat(frames, ignore_index=True), dict.fromkeys(OUTPUTS, ()))
+
+
+def _compared(measurements: pd.DataFrame) -> pd.DataFrame:
+    return compare(with_defaults(measurements, "fa")).rows
+
+
+def _machine(folder: Path) -> str:
+    record = runs.read_record(folder) or {}
+    processor = "{cpu}, {cores} cores".format(**record["machine"])
+    return ", ".join(record["launches"][0]["devices"]) or processor

@@ -1,0 +1,128 @@
+"""`labbook replay`: the recipes, and a tiny CMake project in llama.cpp's place."""
+
+import hashlib
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from labbook.llamacpp import distributions, hardware, recipes
+from labbook.llamacpp.recipes import RECIPES, find_recipe
+from labbook.notebook.replays import REPLAYS
+from labbook.readers.runs import read_record
+from pages import HOLDS, Page
+from repositories import make_repository
+
+ALL = [(file.stem, on) for file in sorted(RECIPES.glob("pr*.toml")) for on in tomllib.loads(file.read_text())]
+OWN_RECIPES = """
+[posted]
+about = "Two commits."
+before = "slow"
+after = "main"
+model = "tiny"
+launches = 3
+commands.model = "llama-bench -m MODEL"
+
+[cpu]
+about = "A switch."
+distribution = "1.0"
+edits = [{ files = ["rate.c"], old = "200", new = "50" }]
+model = "tiny"
+launches = 3
+commands.model = "llama-bench -m MODEL"
+"""
+PACKAGING = {  # the least that lets pip read a source distribution's name
+    "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+    "backend.py": r"""
+import pathlib
+def prepare_metadata_for_build_wheel(folder, config_settings=None):
+    info = pathlib.Path(folder, "llama_cpp_python-1.0.dist-info")
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: llama-cpp-python\nVersion: 1.0\n")
+    return info.name
+""",
+}
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("LABBOOK_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch, write):
+    """Our own recipes, and a package index in a folder with one distribution that holds this clone."""
+    clone = make_repository(tmp_path / "llama_cpp_python-1.0" / "vendor" / "llama.cpp")
+    for name, text in PACKAGING.items():
+        write(f"llama_cpp_python-1.0/{name}", text)
+    archive = shutil.make_archive("index/llama_cpp_python-1.0", "gztar", ".", "llama_cpp_python-1.0")
+    digest = hashlib.sha256(Path(archive).read_bytes()).hexdigest()
+    write("recipes/distributions.toml", f'["1.0"]\nholds = "abc"\nsha256 = "{digest}"\nmegabytes = 1\n')
+    for module in (recipes, distributions):
+        monkeypatch.setattr(module, "RECIPES", write("recipes/pr19025.toml", OWN_RECIPES).parent)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", (tmp_path / "index").as_uri())
+    return clone
+
+
+@pytest.mark.parametrize(("name", "on"), ALL)
+def test_a_dry_run_tells_the_plan_and_does_nothing(labbook_command, name, on):
+    done, recipe = labbook_command("replay", name, "--on", on, "--dry-run"), find_recipe(name, on)
+    told = [recipe.about, recipe.by_hand, recipe.switch(), *recipe.commands.values()]
+    assert (done.status, [part for part in told if part not in done.out]) == (0, [])
+    assert ("downloaded" in done.out, list(Path().iterdir())) == (on != "posted", [])
+
+
+@pytest.mark.parametrize("folder", sorted(REPLAYS.glob("*/*")), ids=lambda f: f"{f.parent.name}/{f.name}")
+def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
+    record, recipe = read_record(folder), find_recipe(*folder.parent.name.split("-"))
+    [model] = record["stand_ins"] or ["MODEL"]
+    assert record["commands"]["after"].replace(model, "MODEL") == recipe.commands[folder.name]
+    assert record["builds"]["before"]["source"].endswith(recipe.switch())
+    assert len(record["launches"]) == 2 * recipe.launches >= 10
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("pr12627 --on vulkan", "needs an NVIDIA GPU"),
+        ("pr19025 --repo .", "cannot build for that hardware"),
+        ("pr3710 --on cpu", "Choose from posted, vulkan"),
+        ("pr1", "Choose from pr12627"),
+        ("17103 --on cpu --repo .", "Leave out --repo"),
+        ("#17103 --model none.gguf", "no model none.gguf"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_any_download(labbook_command, monkeypatch, words, message):
+    monkeypatch.setattr(hardware.ctypes.util, "find_library", lambda name: None)  # no Vulkan
+    done = labbook_command("replay", *words.split())
+    assert (done.status, message in done.err, list(Path().iterdir())) == (2, True, [])
+
+
+@pytest.mark.compiler
+@pytest.mark.parametrize(("on", "speedup"), [("posted", 2), ("cpu", 4)])
+def test_from_a_recipe_to_its_page(labbook_command, clone, on, speedup):
+    done = labbook_command("replay", "pr19025", *["--repo", clone] * (on == "posted"))
+    assert (done.status, "Downloading the source" in done.err) == (0, on == "cpu"), done.err
+    page = Page(Path(f"runs/pr19025-{on}/2_pr19025_running_softmax.html"))
+    [claim] = [claim for claim in page.claims if "significant" in claim["claim"]]
+    assert (claim["verdict"], claim["speedup"]) == (HOLDS, pytest.approx(speedup))
+    assert page.lacks("#19025, replayed", "labbook tiny random model, and not a real one") == []
+
+
+@pytest.mark.compiler
+def test_a_download_with_another_hash_is_not_used(labbook_command, clone):
+    with Path("index/llama_cpp_python-1.0.tar.gz").open("ab") as archive:
+        archive.write(b"\0")
+    done = labbook_command("replay", "pr19025")
+    assert (done.status, "DO NOT MATCH THE HASHES" in done.err) == (1, True)
+    assert list(Path("cache").glob("*/repository")) == []
+
+
+@pytest.mark.compiler
+def test_a_switch_that_the_source_lacks(labbook_command, clone, write):
+    write("recipes/pr19025.toml", OWN_RECIPES.replace('old = "200"', 'old = "300"'))
+    done = labbook_command("replay", "pr19025")
+    assert (done.status, "rate.c at HEAD has no '300'" in done.err) == (2, True)
