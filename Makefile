@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 
 NOTEBOOKS := $(wildcard notebooks/[0-9]*_*.ipynb)
 PAGES := $(subst 0_start,index,$(NOTEBOOKS:notebooks/%.ipynb=reports/%.html))
-SOURCES := $(NOTEBOOKS) $(wildcard data/*/* data/*/*/* lib/labbook/*.py lib/labbook/*/*.* lib/labbook/*/*/*.py lib/labbook/*/templates/*)
+SOURCES := $(NOTEBOOKS) $(wildcard data/*/* data/*/*/* data/*/*/*/*/run.json lib/labbook/*.py lib/labbook/*/*.* lib/labbook/*/*/*.py lib/labbook/*/templates/*)
 
 .PHONY: all test lab tidy
 

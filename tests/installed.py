@@ -26,6 +26,8 @@ if __name__ == "__main__":
         subprocess.run([*LABBOOK, "build", "my study.ipynb", "--fail-on-claim"], check=True)
         assert '"holds"' in Path("reports", "my study.json").read_text(encoding="utf-8")
 
+        subprocess.run([*LABBOOK, "replay", "pr17103", "--dry-run"], check=True)
+
         # JupyterLab writes a file to its runtime folder once it serves.
         Path("jupyter_server_config.json").write_text(
             '{"ServerApp": {"allow_root": true, "open_browser": false}}'

@@ -10,8 +10,10 @@ import pytest
 from labbook.locations import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Installing, two builds of your own, a GPU or PyTorch, or the notebooks' tests again.
-CANNOT_RUN = re.compile(r"^(make|python|pip|conda)\b|old/|--device gpu|bench peers", re.MULTILINE)
+# Installing, a build of llama.cpp, a GPU or PyTorch, or the notebooks' tests again.
+CANNOT_RUN = re.compile(
+    r"^(make|python|pip|conda)\b|--repo|replay(?!.*--dry-run)|--device gpu|bench peers", re.MULTILINE
+)
 
 
 def blocks(language):
