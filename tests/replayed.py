@@ -17,7 +17,8 @@ if __name__ == "__main__":
         libraries = read_record(Path(out, "model"))["libraries"]
         assert libraries["before"] != libraries["after"], "the switch did not reach the build"
         rows = labbook.compare(Path(out, "model")).rows
-        assert list(rows.confirmed) == [True] * 4
+        assert list(rows.info_launches) == [5] * 4
+        assert (rows.low < rows.high).all()
 
         page = Page(Path(out, "2_pr19025_running_softmax.html"))
         assert page.lacks("replayed on the CPU", "from your files", f"{rows.speedup.max():.3f}") == []

@@ -85,6 +85,16 @@ def test_partial_data(verdicts, case):
     assert verdicts(case.partition(",")[0], {"rig": texts}) == {"your files": expected}
 
 
+def test_split_k_finds_its_six_shapes_in_the_output_of_a_newer_build(verdicts):
+    def newer(text, other_case):
+        text = text.replace("nr=4", "nr23=[4,1]").replace("type_KV=f16", "sinks=0,type_K=f16,type_V=f16")
+        assert text.count("nr23=[4,1]") == text.count("type_V") == 6
+        return ops({16384: other_case}) + text
+
+    old, new = SIDES["pr12627"]
+    assert verdicts("pr12627", {"rig": (newer(old, 10), newer(new, 9000))}) == {"your files": [YES] * 3}
+
+
 def test_files_of_the_wrong_tool_stop_it_early(run, write):
     wrong = write("a", timings(5, 5)).name
     with pytest.raises(papermill.PapermillExecutionError, match=r"needs llama-batched-bench") as error:

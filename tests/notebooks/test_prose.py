@@ -60,6 +60,8 @@ def pr3710(n):
 
 
 def pr19025(n):
+    short, deep = n.replays.query("run == 'our CPU' and phase == 'prompt'").speedup
+    yield f"Prompts are {short:.2f} times as fast, and {deep:.2f} times behind 2048"
     best, others = n.rows.loc[n.rows.speedup.idxmax()], n.rows.speedup.nsmallest(3)
     yield f"All {(n.rows.speedup > 1).sum()} of them rise, by {span(n.rows.speedup, 1)}"
     yield f"{best.setup}'s {best.phase} stands out: it gains {gain(best.speedup, 1)}"
@@ -127,6 +129,9 @@ def pr17103(n):
 
 
 def pr13496(n):
+    posted, ours = n.replays.query("B == 4 and phase == 'generation'").speedup
+    yield f"{ours:.1f} times at B = 4, where the post has {posted:.1f}"
+    assert list(n.replays.query("run == 'our CPU' and (low > 1 or high < 1)").B) == [4, 8]
     rows, switched = n.generation.set_index("B"), n.generation.query("B >= 4")
     yield f"becomes {gmean(switched.speedup):.1f} times as fast where the kernel changes"
     yield f"with 4 to {rows.index.max()}"

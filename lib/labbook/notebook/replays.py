@@ -14,9 +14,10 @@ from labbook.readers import load, runs
 
 REPLAYS = DATA / "recorded" / "replays"
 RUNS = {"vulkan": "our Vulkan", "cpu": "our CPU"}
+RUN_COLOURS = {"posted": "grey", "our Vulkan": "#1b9e77", "our CPU": "#7570b3"}
 NOTE = (
-    "The posted rows are derived from the pull request's single runs. Ours are measured by us with real "
-    "llama.cpp on stand-in models, in launches that take turns; the intervals of one command hold together at 95 %. {}."
+    "Posted rows are derived from the post. Ours are measured by us, with real llama.cpp, stand-in models "
+    "and 95 % intervals. {}."
 )
 
 
