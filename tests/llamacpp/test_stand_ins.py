@@ -49,7 +49,7 @@ def test_the_list_and_an_unclear_name(labbook_command):
 def test_too_little_disk_space_is_said_before_writing(labbook_command, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=2**30))
     done = labbook_command("stand-in", "Llama-3")
-    assert (done.status, "needs 4.59 GiB" in done.err, list(Path().iterdir())) == (2, True, [])
+    assert (done.status, "needs 4.58 GiB" in done.err, list(Path().iterdir())) == (2, True, [])
 
 
 @pytest.mark.llamacpp
