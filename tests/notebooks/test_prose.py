@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from scipy.stats import gmean
 
+from labbook.locations import ROOT
 from labbook.reports.catalogue import choose
 
 
@@ -28,15 +29,26 @@ def listed(ratios, digits=0):
 
 
 def start(n):
-    softmax, updates, split_op, split_model, skipping, vector = (rows.speedup for rows in n.aimed_at.values())
+    posted = n.findings.query("run == 'posted'").groupby("change", sort=False).speedup
+    softmax, updates, split_op, split_model, *skipping, vector = (speedups for _, speedups in posted)
     yield f"comes out {gain(gmean(softmax), 1)} faster"
     yield f"two chips gain {span(updates, 1)}"
     yield f"runs {gmean(split_op):.1f} times as fast, and whole-model generation gains {span(split_model)}"
-    yield f"is worth {span(skipping)}"
+    yield f"is worth {span(pd.concat(skipping))}"
     yield f"generation is {gmean(vector):.1f} times as fast"
+    gained = n.findings.query("run != 'posted'").eval("confirmed and verdict == 'faster'")
+    by_replay = gained.groupby([n.findings.pr, n.findings.run]).any()
+    assert list(by_replay.index[~by_replay]) == [(12627, "our CPU")]
+    yield "One replay did not: split-K on two CPU cores"
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    for _, means in n.means.iterrows():
+        assert " | ".join("–" if np.isnan(mean) else f"{mean:.2f}" for mean in means) in readme
 
 
 def pr3710(n):
+    ours = n.on_vulkan.loc["generation"]
+    assert ours.confirmed.all() and list(ours.verdict) == ["same", "faster", "faster", "faster"]
+    yield f"Generation gains {listed(ours.speedup[1:], 1)} as the rows grow"
     speedups = n.generation.set_index("B").speedup
     yield f"is {gain(gmean(speedups), 1)} faster on average"
     yield f"and {(speedups > 1).sum()} of the {len(speedups)} rows"
@@ -80,6 +92,14 @@ def pr19025(n):
 
 
 def pr12627(n):
+    ours = n.replays.query("run == 'our Vulkan'")
+    assert ours.query("fa != 0").confirmed.all()
+    op, flash, control = (ours.query(rows).speedup for rows in ("phase == 'op'", "fa == 1", "fa == 0"))
+    yield f"attention is {gmean(op):.1f} times as fast, and the model generates {listed(flash)} faster"
+    yield f"moves by at most {100 * (control - 1).abs().max():.1f} %"
+    cpu = n.replays.query("run == 'our CPU'")
+    assert set(cpu.verdict) == {"unclear"}
+    yield f"speedups are {cpu.speedup.min():.2f} to {cpu.speedup.max():.2f}"
     yield f"becomes {gmean(n.ops.speedup):.1f} times as fast"
     yield f"and a whole model generates {span(n.flash.speedup)} faster"
     ranked = n.ops.sort_values("speedup")
@@ -114,6 +134,13 @@ def pr12627(n):
 
 
 def pr17103(n):
+    posted, vulkan, cpu = n.replays.query("tg_separate == 1 and phase == 'prompt' and B == 4").speedup
+    yield f"gains {gain(vulkan)} on Vulkan and {gain(cpu)} on the CPU, against the posted {gain(posted)}"
+    ours = n.on_vulkan.loc["generation"].speedup
+    yield f"Generation on Vulkan gains {span(ours['with-tgs'])}"
+    control, without_tgs = ours["without-tgs"]
+    yield f"moved too, by {gain(control, 1)}, so the {gain(ours.iloc[0])} of a single"
+    yield f"without it, generation gains {gain(without_tgs)} as well"
     yield f"worth {span(n.prompt.speedup)} in prompt speed, and {span(n.generation.speedup)} in generation"
     prompt, generation = (
         rows.iloc[-1][["before", "after"]] / rows.iloc[0][["before", "after"]]

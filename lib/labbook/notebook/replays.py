@@ -1,6 +1,7 @@
 """Our recorded replays on real llama.cpp, beside the posted figures."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -21,27 +22,27 @@ NOTE = (
 )
 
 
-def load_replays(*numbers: int) -> pd.DataFrame:
+def load_replays(*numbers: int, **options: Any) -> pd.DataFrame:
     """The compared rows of these pull requests, as posted and as we replayed them.
 
     `pr` has the number, and `run` says `posted`, `our Vulkan` or `our CPU`. In ours, `command` has the
-    name that the recipe gives to it.
+    name that the recipe gives to it. `options` are those of `labbook.compare`.
     """
+
+    def compared(measurements: pd.DataFrame) -> pd.DataFrame:
+        return compare(with_defaults(measurements, "fa"), **options).rows
+
     frames, machines, methods = [], {}, []
     for number in numbers:
         posted, _ = read_setups(find_setups(number, [], [])[0], OUTPUTS, OUTPUTS)
-        frames.append(_compared(posted).assign(pr=number, run="posted"))
+        frames.append(compared(posted).assign(pr=number, run="posted"))
         for on, run in RUNS.items():
             for folder in sorted(REPLAYS.glob(f"pr{number}-{on}/*")):
-                frames.append(_compared(load(folder)).assign(pr=number, run=run, command=folder.name))
+                frames.append(compared(load(folder)).assign(pr=number, run=run, command=folder.name))
                 machines[f"{run[0].upper()}{run[1:]}: {_machine(folder)}"] = None
                 methods.append(f"labbook replay pr{number} --on {on}  # " + ". ".join(runs.about([folder])))
     show_ours(NOTE.format(". ".join(machines)), methods)
     return completed(pd.concat(frames, ignore_index=True), dict.fromkeys(OUTPUTS, ()))
-
-
-def _compared(measurements: pd.DataFrame) -> pd.DataFrame:
-    return compare(with_defaults(measurements, "fa")).rows
 
 
 def _machine(folder: Path) -> str:
