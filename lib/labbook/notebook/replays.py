@@ -18,7 +18,7 @@ RUNS = {"vulkan": "our Vulkan", "cpu": "our CPU"}
 RUN_COLOURS = {"posted": "grey", "our Vulkan": "#1b9e77", "our CPU": "#7570b3"}
 NOTE = (
     "Posted rows are derived from the post. Ours are measured by us, with real llama.cpp, stand-in models "
-    "and 95 % intervals. {}."
+    "and 95\N{NO-BREAK SPACE}% intervals. {}."
 )
 
 
