@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -105,6 +106,27 @@ def test_the_working_tree_is_read_and_never_touched(labbook_command, rates, repo
     assert (refused.status, "has changed" in refused.err) == (2, True)
 
 
+def test_new_notes_and_results_are_no_change_to_the_source(labbook_command, repo, write):
+    for name in ("comment.md", "notes.txt", "sub/runs/old/run.json", "sub/runs/old/.lock"):
+        write(f"my repo/{name}", "x")
+    done = labbook_command(*arguments(before="main", after="."))
+    assert ("same source" in done.err, "uncommitted" in done.out) == (True, False)
+
+
+def test_each_ref_is_built_with_its_own_defaults(rates, repo):
+    lists = repo / "CMakeLists.txt"
+    rest = lists.read_text()
+    for factor in (2, 5):
+        lists.write_text(f'set(FACTOR {factor} CACHE STRING "")\n{rest}')
+        commit(repo, f"Default to {factor}")
+    assert rates(before="main~1", after="main") == (400, 1000)
+
+
+def test_a_mistyped_option_gets_a_warning(labbook_command):
+    done = labbook_command(*arguments("--cmake", "-DFATCOR=3 -D FACTOR=2"))
+    assert set(re.findall(r"has no CMake option (\w+)", done.err)) == {"FATCOR"}
+
+
 def test_a_patch_on_either_side(rates, repo, write):
     down, up = (
         write(f"{n}.patch", git(repo, "diff", *refs) + "\n")
@@ -125,6 +147,7 @@ def test_mistakes_are_named_before_any_build(labbook_command, write):
         (arguments("--repo", "other"), "other is no git repository"),
         (arguments("--out", "other"), "holds other files"),
         (arguments(command="llama-bench | tee x"), "without a shell"),
+        (arguments("--cmake", "FACTOR=3"), "'FACTOR=3' is no CMake option"),
         (arguments("--cmake", "-DCMAKE_CXX_COMPILER=nothing"), "No C++ compiler was found"),
         (["run", "--repo", "my repo", "--before", "a", "--after", "b"], "give both --repo DIR and --command"),
     ]:

@@ -92,7 +92,7 @@ def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
         ("pr3710 --on cpu", "Choose from posted, vulkan"),
         ("pr1", "Choose from pr12627"),
         ("17103 --on cpu --repo .", "Leave out --repo"),
-        ("#17103 --model none.gguf", "no model none.gguf"),
+        ("#17103 --model none.gguf --dry-run", "no model none.gguf"),
     ],
 )
 def test_what_cannot_work_is_refused_before_any_download(labbook_command, monkeypatch, words, message):

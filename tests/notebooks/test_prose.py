@@ -39,7 +39,7 @@ def start(n):
     gained = n.findings.query("run != 'posted'").eval("confirmed and verdict == 'faster'")
     by_replay = gained.groupby([n.findings.pr, n.findings.run]).any()
     assert list(by_replay.index[~by_replay]) == [(12627, "our CPU")]
-    yield "One replay did not: split-K on two CPU cores"
+    yield "Every replay gave a confirmed gain but one: split-K on two CPU cores"
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     for _, means in n.means.iterrows():
         assert " | ".join("–" if np.isnan(mean) else f"{mean:.2f}" for mean in means) in readme
@@ -99,7 +99,8 @@ def pr12627(n):
     yield f"moves by at most {100 * (control - 1).abs().max():.1f} %"
     cpu = n.replays.query("run == 'our CPU'")
     assert set(cpu.verdict) == {"unclear"}
-    yield f"speedups are {cpu.speedup.min():.2f} to {cpu.speedup.max():.2f}"
+    control, short, deep = cpu.speedup
+    yield f"are {short:.2f} and {deep:.2f}, and that of its control, the empty cache, is {control:.2f}"
     yield f"becomes {gmean(n.ops.speedup):.1f} times as fast"
     yield f"and a whole model generates {span(n.flash.speedup)} faster"
     ranked = n.ops.sort_values("speedup")

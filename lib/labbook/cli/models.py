@@ -10,7 +10,7 @@ from labbook.cli.presenting import warn
 
 def stand_in(
     name: Annotated[str | None, Argument(help="Such as llama-3-8b; none lists them.")] = None,
-    path: Annotated[Path | None, Argument(help="The GGUF file to write, or its folder.")] = None,
+    path: Annotated[Path | None, Argument(help="The GGUF file to write, or an existing folder.")] = None,
 ) -> None:
     """Write a model with a real one's shapes and size, and random weights."""
     from labbook.llamacpp.model import full_name, size_of, stand_ins, write_stand_in

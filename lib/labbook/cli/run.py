@@ -26,7 +26,9 @@ from labbook.comparison import Options, compare
 from labbook.errors import InputError
 
 T = TypeVar("T")
-PatchFile = Annotated[list[Path] | None, Option(metavar="FILE", help="With --repo: a patch for that side.")]
+PatchFile = Annotated[
+    list[Path] | None, Option(metavar="FILE", exists=True, help="With --repo: a patch for that side.")
+]
 
 
 def run(

@@ -24,7 +24,7 @@ from labbook.llamacpp.toolchain import Toolchain
 from labbook.measurements import Record
 
 OUR_OPTIONS = [  # the user's come after these, and win
-    *("--no-warn-unused-cli", "-DCMAKE_BUILD_TYPE=Release"),
+    "-DCMAKE_BUILD_TYPE=Release",
     *("-DFETCHCONTENT_FULLY_DISCONNECTED=ON", "-DLLAMA_CURL=OFF", "-DLLAMA_OPENSSL=OFF"),  # no network
     "-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON",  # a program finds its own libraries after the move
     *["-DCMAKE_BUILD_RPATH=@loader_path"] * (sys.platform == "darwin"),
@@ -78,11 +78,17 @@ class Workshop:
             shutil.rmtree(self.objects, ignore_errors=True)
         (self.folder / LOG).write_bytes(b"")
         sources.check_out(source, self.folder / "source")
+        # CMake would keep the last source's defaults of its options. The object files can stay.
+        (self.objects / "CMakeCache.txt").unlink(missing_ok=True)
         query = self.objects / ".cmake/api/v1/query/codemodel-v2"  # asks CMake to list its targets
         query.parent.mkdir(parents=True, exist_ok=True)
         query.touch()
         places = ["-S", str(self.folder / "source"), "-B", str(self.objects)]
-        self._cmake("configuring", [*toolchain.generator, *OUR_OPTIONS, *toolchain.options, *places])
+        said = self._cmake("configuring", [*toolchain.generator, *OUR_OPTIONS, *toolchain.options, *places])
+        unused = said.partition("variables were not used by the project:")[2].strip().partition("\n\n")[0]
+        for name in unused.split():
+            if any(re.match(rf"(-D)?{re.escape(name)}[:=]", option) for option in toolchain.options):
+                print(f"Warning: {source.description} has no CMake option {name}.", file=sys.stderr)
 
         target, file = self._find(program)
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
@@ -91,7 +97,8 @@ class Workshop:
         )
         self._move_out(file, entry)
 
-    def _cmake(self, step: str, arguments: Sequence[str]) -> None:
+    def _cmake(self, step: str, arguments: Sequence[str]) -> str:
+        """Returns CMake's warnings."""
         (self.folder / BUSY).touch()
         try:
             with launcher() as starter, build_progress(step) as advance:
@@ -110,6 +117,7 @@ class Workshop:
             earlier = [f"  {line[:300]}" for line in errors[:3] if line not in outcome.ending()]
             lines = [f"{step.capitalize()} {self.about} failed. Its log, {self.folder / LOG}, ends:"]
             raise BuildError("\n".join([*lines, *earlier, *["  …"] * bool(earlier), outcome.ending()]))
+        return "\n".join(outcome.log.decode(errors="replace").splitlines())
 
     def _find(self, program: str) -> tuple[str, Path]:
         """The CMake target that makes this program, and its file within the build folder."""

@@ -28,6 +28,12 @@ class Replay:
     cmake: list[str]
     cool_down: float
 
+    def __post_init__(self) -> None:
+        if self.recipe.distribution and self.repo:
+            raise InputError(f"--on {self.recipe.on} brings its own source. Leave out --repo.")
+        if self.model and not self.model.expanduser().is_file():
+            raise InputError(f"There is no model {self.model}.")
+
     @property
     def folder(self) -> Path:
         return (self.out or RUNS / f"{self.recipe.name}-{self.recipe.on}").expanduser()
@@ -90,12 +96,8 @@ class Replay:
             raise InputError(
                 f"This needs {hardware.in_words(lacking)}, which was not found. Nothing was built."
             )
-        if recipe.distribution and self.repo:
-            raise InputError(f"--on {recipe.on} brings its own source. Leave out --repo.")
         if not recipe.distribution and not self.repo:
             raise InputError("--on posted builds the real commits. Give --repo a clone of llama.cpp.")
-        if self.model and not self.model.expanduser().is_file():
-            raise InputError(f"There is no model {self.model}.")
 
 
 def _kept_stand_in(name: str) -> Path:

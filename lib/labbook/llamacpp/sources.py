@@ -1,17 +1,22 @@
 """From a git ref, the working tree or a patch to a tree of files. The user's checkout is only read."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from labbook.errors import InputError
 
 WORKING_TREE = "."
 LARGEST_NEW_FILE = 5 * 10**6  # bytes; a larger untracked file is a model or a result, and no source
+NOTES_AND_RESULTS = re.compile(
+    r"((?<!CMakeLists)\.txt|\.(md|log|lock|csv|jsonl?|html|ipynb|png|svg|pdf|patch|diff|gguf))$"
+)
 OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_LFS_SKIP_SMUDGE": "1"}
 # In a git hook these name the user's own index and checkout.
 REDIRECTIONS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
@@ -73,9 +78,7 @@ def find_source(repo: Path, ref: str, patch: Patch | None = None, results: Seque
         git(repo, "read-tree", commit, GIT_INDEX_FILE=index)
         if ref == WORKING_TREE:
             _add_changes(repo, index, results)
-            changed = git(repo, "diff", "--cached", "--name-only", "-z", GIT_INDEX_FILE=index).split("\0")[
-                :-1
-            ]
+            changed = _names(repo, "diff", "--cached", "--name-only", GIT_INDEX_FILE=index)
             listed = ", ".join(changed if len(changed) < 5 else [*changed[:3], f"{len(changed) - 3} more"])
             parts += [f"uncommitted changes to {listed}"] * bool(changed)
         if patch:
@@ -115,30 +118,21 @@ def _is_sound(worktree: Path) -> bool:
 
 
 def _add_changes(repo: Path, index: str, results: Sequence[Path]) -> None:
-    """All tracked files as they are now, and the new ones that git does not ignore."""
-
-    def listed(*options: str) -> list[str]:
-        return git(repo, "ls-files", "-z", *options).split("\0")[:-1]
-
+    """All tracked files as they are now, and the new ones that git does not ignore and that may be source."""
     new = [
         name
-        for name in listed("--others", "--exclude-standard")
+        for name in _names(repo, "ls-files", "--others", "--exclude-standard")
         if not name.endswith("/")  # another repository
+        and not NOTES_AND_RESULTS.search(name)
         and (repo / name).lstat().st_size <= LARGEST_NEW_FILE
         and not any((repo / name).is_relative_to(result.resolve()) for result in results)
     ]
-    touched = git(repo, "diff-index", "-z", "--name-only", "--ignore-submodules", "HEAD", "--").split("\0")[
-        :-1
-    ]
+    touched = _names(repo, "diff-index", "--name-only", "--ignore-submodules", "HEAD", "--")
     names = os.fsencode("".join(f"{name}\0" for name in [*touched, *new]))
-    git(
-        repo,
-        "update-index",
-        "--add",
-        "--remove",
-        "--replace",
-        "-z",
-        "--stdin",
-        given=names,
-        GIT_INDEX_FILE=index,
-    )
+    update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]
+    git(repo, *update, given=names, GIT_INDEX_FILE=index)
+
+
+def _names(repo: Path, command: str, *options: str, **variables: Any) -> list[str]:
+    """The files that a git command lists."""
+    return git(repo, command, "-z", *options, **variables).split("\0")[:-1]

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from labbook.errors import InputError
 from labbook.llamacpp import cache
@@ -28,6 +29,9 @@ class Toolchain:
 def find_toolchain(typed: Sequence[str]) -> Toolchain:
     """`typed` has CMake's options, one or several to a text."""
     options = [word for line in typed for word in split_words(line)]
+    for previous, word in pairwise(["", *options]):
+        if not word.startswith("-") and not re.fullmatch(r"-\w|--[\w-]+", previous):
+            raise InputError(f"{word!r} is no CMake option. Write it like -DGGML_VULKAN=ON.")
     if not shutil.which("cmake"):
         raise InputError("CMake was not found. Install it, and put it on PATH.")
     is_chosen = "CMAKE_GENERATOR" in os.environ or any(word.startswith("-G") for word in options)

@@ -32,16 +32,16 @@ def load_replays(*numbers: int, **options: Any) -> pd.DataFrame:
     def compared(measurements: pd.DataFrame) -> pd.DataFrame:
         return compare(with_defaults(measurements, "fa"), **options).rows
 
-    frames, machines, methods = [], {}, []
+    frames, machines, methods = [], [], []
     for number in numbers:
         posted, _ = read_setups(find_setups(number, [], [])[0], OUTPUTS, OUTPUTS)
         frames.append(compared(posted).assign(pr=number, run="posted"))
         for on, run in RUNS.items():
             for folder in sorted(REPLAYS.glob(f"pr{number}-{on}/*")):
                 frames.append(compared(load(folder)).assign(pr=number, run=run, command=folder.name))
-                machines[f"{run[0].upper()}{run[1:]}: {_machine(folder)}"] = None
+                machines.append(f"{run[0].upper()}{run[1:]}: {_machine(folder)}")
                 methods.append(f"labbook replay pr{number} --on {on}  # " + ". ".join(runs.about([folder])))
-    show_ours(NOTE.format(". ".join(machines)), methods)
+    show_ours(NOTE.format(". ".join(dict.fromkeys(machines))), methods)
     return completed(pd.concat(frames, ignore_index=True), dict.fromkeys(OUTPUTS, ()))
 
 
