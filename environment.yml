@@ -14,7 +14,7 @@ dependencies:
   - jupyterlab>=4.2
   - markdown-it-py>=3
   - matplotlib-base>=3.9
-  - nbconvert>=7.16
+  - nbconvert>=7.16.5
   - numba>=0.62
   - numpy>=2
   - pandas>=2.2

@@ -23,24 +23,11 @@ RESULTS = ["before", "after", "speedup", "low", "high", "verdict", "confirmed"]
 RESERVED = {*COLUMNS, *EXTRAS, *RESULTS, "reason", "pair"}
 INFO = "info_"
 COMMIT = "info_build_commit"
+TURN = "info_turn"  # which pair of launches of a `labbook run` the row is from
+REQUEST = "info_request"  # 1 for a timing of which one process prints many
+NOT_READ = "not read"  # in a warning, after the place: a result was passed over
 PHASES = ["prompt", "generation", "both", "op"]
 PLACES = ["model", "device", "cpu", "backend", "heading", "name"]  # the settings that tell machines apart
-# llama-bench prints no column for a default. Some defaults changed between versions.
-DEFAULTS: dict[str, tuple[Any, ...]] = {
-    **{"fa": (0, -1), "n_batch": (2048,), "n_ubatch": (512,), "type_k": ("f16",), "type_v": ("f16",)},
-    **{"sm": ("layer",), "ot": ("none",), "cpu_mask": ("0x0",), "poll": (50,), "defrag_thold": (-1,)},
-    **dict.fromkeys(["mmap", "rpk"], (1,)),
-    **dict.fromkeys(["dev", "lm", "lazy_mode"], ("auto",)),
-    **dict.fromkeys(["nkvo", "embd", "main_gpu", "ts", "dio", "cpu_strict", "nopo", "n_cpu_moe"], (0,)),
-    **dict.fromkeys(["noh", "fitt", "fitc"], (0,)),
-}
-# The first and last build in which a setting had another default than its first above.
-OTHER_DEFAULTS = {
-    "n_batch": (1000, 2412, 512),
-    "mmap": (7755, 8246, 0),
-    "dio": (7718, 7754, 1),
-    "fa": (9437, math.inf, -1),
-}
 
 
 def is_setting(name: str) -> bool:
@@ -60,25 +47,6 @@ def alike(rows: pd.DataFrame, *also: str) -> pd.Series:
 def numbered(rows: pd.DataFrame, names: Iterable[str]) -> pd.Series:
     """Number the combinations of these columns as they come. A gap is a value like any other."""
     return rows.groupby([column(rows, name) for name in names], dropna=False, sort=False).ngroup()
-
-
-def with_defaults(rows: pd.DataFrame, *also: str) -> pd.DataFrame:
-    """Fill llama-bench's gaps in the settings that another of its rows states, and in `also`.
-
-    Where the build does not settle which default it was, the first that another row states counts.
-    """
-    is_bench, filled = rows["tool"] == "llama-bench", {}
-    builds = pd.to_numeric(column(rows, "info_build_number"), errors="coerce")
-    for name in (name for name in [*rows, *also] if name in DEFAULTS):
-        cells = column(rows, name).astype(object)
-        is_gap = is_bench & cells.isna()
-        if is_gap.any() and (name in also or cells[is_bench].notna().any()):
-            default = min(DEFAULTS[name], key=lambda value: value not in set(cells[is_bench]))
-            first, last, other = OTHER_DEFAULTS.get(name, (0, 0, default))
-            filled[name] = (
-                cells.mask(is_gap, default).mask(is_gap & builds.between(first, last), other).infer_objects()
-            )
-    return rows.assign(**filled)
 
 
 def to_frame(records: Iterable[Record]) -> pd.DataFrame:
@@ -122,6 +90,11 @@ def text(cell: object) -> str:
     if pd.isna(cell):
         return ""
     return f"{cell:.12g}" if isinstance(cell, float) else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell))
+
+
+def setting_text(name: str, cell: object) -> str:
+    """The same for a message about a setting."""
+    return "auto" if name in ("fa", "ngl") and text(cell) == "-1" else text(cell)
 
 
 def _is_whole(column: pd.Series) -> bool:

@@ -1,13 +1,13 @@
 """How often real launches give a wrong or a right verdict: python tests/benchmarks/false_alarms.py
 
-It needs llama-bench on PATH, and a quarter of an hour.
+It needs llama-bench on PATH, and half an hour.
 """
 
 import json
 import tempfile
 from pathlib import Path
-from statistics import median
 
+import pandas as pd
 from scipy import stats
 
 import labbook
@@ -29,26 +29,33 @@ def t_test_alarms(before, after):
     return alarms
 
 
+def judged(sides):
+    """The rows by the paired interval, and by Welch's on the same launches."""
+    frames = [labbook.read(side) for side in sides]
+    unpaired = [frame.drop(columns="info_turn") for frame in frames]
+    return {"paired": labbook.compare(frames).rows, "Welch": labbook.compare(unpaired).rows}
+
+
 if __name__ == "__main__":
-    false_alarms, detections, naive, margins, slowdowns = [], [], [], [], []
+    outcomes, naive = [], []
     with tempfile.TemporaryDirectory() as folder:
         models = (write_tiny_model(Path(folder, f"{layers}.gguf"), layers) for layers in (4, 5))
         four, five = (f"llama-bench -m '{model}' -t 1 -p 128 -n 32 -r 5 -o jsonl" for model in models)
         for run in range(RUNS):
-            sides = run_in_turn(four, four, Path(folder, f"same-{run}"), LAUNCHES, quiet=True)
-            rows = labbook.compare(*sides).rows
-            false_alarms.append(bool((rows.confirmed & (rows.verdict != "same")).any()))
-            naive += t_test_alarms(*sides)
-            margins += list(rows.high / rows.speedup - 1)
-            rows = labbook.compare(
-                *run_in_turn(four, five, Path(folder, f"more-{run}"), LAUNCHES, quiet=True)
-            ).rows
-            detections.append(bool((rows.confirmed & (rows.verdict == "slower")).all()))
-            slowdowns += list(rows.speedup)
-            print(
-                f"Confirmed false alarms: {sum(false_alarms)} of {run + 1}. "
-                f"By a t-test: {sum(naive)} of {len(naive)}. "
-                f"Five layers confirmed slower in both phases: {sum(detections)} of {run + 1}. "
-                f"Median margin: {100 * median(margins):.1f} %; speedup: {stats.gmean(slowdowns):.3f}.",
-                flush=True,
-            )
+            same = run_in_turn(four, four, Path(folder, f"same-{run}"), LAUNCHES, quiet=True)
+            more = judged(run_in_turn(four, five, Path(folder, f"more-{run}"), LAUNCHES, quiet=True))
+            naive += t_test_alarms(*same)
+            outcomes += [
+                {
+                    "interval": name,
+                    "false alarms": rows.verdict.isin(["faster", "slower"]).any(),
+                    "five layers slower in both rows": (more[name].verdict == "slower").all(),
+                    "margin %": 100 * (rows.high / rows.speedup - 1).mean(),
+                    "speedup": stats.gmean(more[name].speedup),
+                }
+                for name, rows in judged(same).items()
+            ]
+            table = pd.DataFrame(outcomes).groupby("interval")
+            table = table.sum().iloc[:, :2].join(table[["margin %", "speedup"]].median())
+            print(f"Of {run + 1} runs:", table.round(3).to_string(), sep="\n")
+            print(f"False alarms of a t-test on one launch a side: {sum(naive)} of {len(naive)}.", flush=True)

@@ -4,7 +4,7 @@ import pytest
 
 import labbook
 from labbook.readers import parse
-from samples import batched, bench, jsonl
+from samples import batched, bench, jsonl, timings
 
 SLOW, FAST = [10, 10.2, 10.1], [20, 20.4, 20.2]
 
@@ -29,6 +29,46 @@ def test_a_launch_saved_three_times_is_one():
         "faster",
         False,
     )
+
+
+def test_two_blocks_and_a_stray_launch_are_not_in_turn():
+    before, after = jsonl([*SLOW, 10.3, 9.9], [1, 2, 3, 4, 9]), jsonl([*FAST, 20.1], [5, 6, 7, 8], "b")
+    assert only_row(labbook.compare(parse(before + after, "a"))) == (4, "faster", False)
+
+
+@pytest.mark.parametrize("field", ["cpu_info", "model_filename"])
+def test_another_machine_or_model_file_confirms_nothing(field):
+    before, after = jsonl(SLOW, [1, 4, 5]), jsonl(FAST, [2, 3, 6], "b", **{field: "another"})
+    comparison = labbook.compare(parse(before, "a"), parse(after, "b"))
+    assert only_row(comparison) == (3, "faster", False)
+    assert any("and another), which may be the whole change" in w for w in comparison.warnings)
+
+
+def test_launches_against_themselves_confirm_nothing():
+    launches = parse(jsonl([10, 10.01, 10.02], [1, 2, 3]), "a")
+    comparison = labbook.compare(launches, launches)
+    assert (only_row(comparison), "very same launches" in comparison.warnings[0]) == (
+        (3, "same", False),
+        True,
+    )
+
+
+def test_copies_of_a_file_are_one_launch(write):
+    for n in range(3):
+        paths = [write(f"{side}/{n}.md", bench({"tg8": rate})) for side, rate in [("a", 10), ("b", 20)]]
+    assert only_row(labbook.compare([path.parent for path in paths], as_launches=True)) == (
+        1,
+        "faster",
+        False,
+    )
+
+
+@pytest.mark.parametrize(("printed_by", "launches"), [("llama_perf_context_print: ", 3), ("", 1)])
+def test_the_requests_of_one_server_are_one_launch(printed_by, launches):
+    logs = ["".join(timings(100 + rate, rate) for rate in rates) for rates in (SLOW, FAST)]
+    sides = [parse(log.replace("llama_perf_context_print: ", printed_by), "log") for log in logs]
+    comparison = labbook.compare(sides, as_launches=True, where="phase=generation")
+    assert only_row(comparison) == (launches, "faster", launches == 3)
 
 
 @pytest.mark.parametrize(
@@ -67,8 +107,10 @@ def test_unless_the_user_says_so(folders):
 
 def test_equal_rows_of_one_table_are_never_launches():
     twice = bench({"tg8": 10}) + bench({"tg8": 11}).splitlines(keepends=True)[-1]
-    with pytest.raises(labbook.InputError, match="several times"):
-        labbook.compare(parse(twice, "a"), parse(bench({"tg8": 20}), "b"), as_launches=True)
+    for as_launches in (True, False):
+        with pytest.raises(labbook.InputError, match="repeated within one table") as refusal:
+            labbook.compare(parse(twice, "a"), parse(bench({"tg8": 20}), "b"), as_launches=as_launches)
+        assert "--as-launches" not in str(refusal.value)
 
 
 def test_sides_from_the_file_names_in_one_folder(write):

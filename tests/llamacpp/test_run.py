@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from labbook import InputError
+from labbook.llamacpp.children import find_program
 from labbook.llamacpp.commands import Command, parse_command
 from repositories import eventually
 from samples import INPUTS
@@ -211,3 +212,8 @@ def test_commands_as_people_type_them():
 def test_commands_that_cannot_work(typed, cause):
     with pytest.raises(InputError, match=cause):
         parse_command(typed)
+
+
+def test_a_path_finds_its_program_with_the_suffix_of_windows(write):
+    write("bin/bench.exe", "").chmod(0o755)
+    assert Path(find_program(parse_command("bin/bench"))) == Path("bin/bench.exe")

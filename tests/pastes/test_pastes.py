@@ -146,6 +146,46 @@ PAIRS = {
     "columns: a whole case": ("| Test | old (TFLOPS) | new (TFLOPS) |\n| ADD(n=1) | 10.0 | 20.0 |\n", ONE),
     "columns: new in a branch's name": ("| test | t/s new-fa | t/s fa-v2 |\n| tg8 | 10 | 20 |\n", ONE),
     "an arrow is no ±": ("| test | t/s |\n| tg8 | 10.00 → 20.00 |\n", ONE),
+    "whole numbers below commits": (
+        "| test | 1a2b3c4 | 5d6e7f8 |\n| tg8 | 10 | 20 |\n| pp8 | 30 | 40 |\n",
+        TWO,
+    ),
+    "thousands": (
+        "| test | old | new |\n| pp8 | 1,000 | 2 000 |\n| pp9 | 3,000.5 | 4.5k |\n",
+        [(1000, 2000), (3000.5, 4500)],
+    ),
+    "units and remarks": ("| test | old | new |\n| tg8 | ≈10 tok/s | 20 tps (second try) |\n", ONE),
+    "a column of remarks": (
+        "branch,test,tps,notes\nmaster,tg8,10,cold\nPR,tg8,20,\nmaster,pp8,30,\nPR,pp8,40,\n",
+        TWO,
+    ),
+    "the change in front": (
+        "       gain   new   old\ntg8   +100%  20.0  10.0\npp8    +33%  40.0  30.0\n",
+        TWO,
+    ),
+    "builds as rows": ("| release | pp8 | tg8 |\n| b7002 | 20 | 40 |\n| b7001 | 10 | 30 |\n", TWO),
+    "a log runs into the header": (f"before\nloading....{tg(10)}after\nwarming up {tg(20)}", ONE),
+    "a log runs into a row": ("| test | old | new |\nload: done| tg8 | 10.0 | 20.0 |\n", ONE),
+    "with and without": (f"## With graphs\n{tg(20)}## Without graphs\n{tg(10)}", ONE),
+    "on and off": (f"fusion on:\n{tg(20)}fusion off:\n{tg(10)}", ONE),
+    "good and bad": (f"First bad commit:\n{tg(20)}Last good commit:\n{tg(10)}", ONE),
+    "columns: pre and post": ("| test | post t/s | pre t/s |\n| tg8 | 20.0 | 10.0 |\n", ONE),
+    "a side at a commit": (f"## PR7@5d6e7f8\n{tg(20)}## main@1a2b3c4\n{tg(10)}", ONE),
+    "only the baseline is named": (f"my-branch:\n{tg(20)}master:\n{tg(10)}", ONE),
+    "a cited pull request": (f"Before:\n{tg(10)}After:\n#12345 is included as well\n{tg(20)}", ONE),
+    "columns: peaks beside the sides": (
+        "| test | old t/s | old peak t/s | new t/s | new peak t/s |\n| tg8 | 10 | 15 | 20 | 25 |\n",
+        ONE,
+    ),
+    "columns: two tables": (
+        "| test | base t/s | a t/s |\n| tg8 | 10 | 20 |\n\n| test | base t/s | b t/s |\n| tg8 | 30 | 40 |\n",
+        TWO,
+    ),
+    "columns: gaps in two tables": (
+        "| test | old | new |\n| pp8 | 10 | 20 |\n| tg8 | 5 | OOM |\n\n"
+        "| test | old | new |\n| pp9 | 30 | 40 |\n| tg8 | OOM | 6 |\n",
+        TWO,
+    ),
 }
 
 
@@ -161,7 +201,7 @@ def test_sides_are_found(case):
     [
         (f"### One GPU\n{tg(10)}### Two GPUs\n{tg(20)}", "--by heading"),
         (f"# master vs PR\n{tg(10)}{tg(20)}", "--by table"),
-        (f"master:\n{tg(10)}my-branch:\n{tg(20)}", "--by heading"),
+        (f"I ran it with a fan on:\n{tg(10)}On my day off, without coffee:\n{tg(20)}", "--by table"),
         (f"A\n{tg(10)}build: 1a2b3c4 (1)\n\nB\n{tg(20)}build: 5d6e7f8 (2)\n", "--by heading"),
         (f"{tg(10)}\nThe new quants are what I like best.\n{tg(20)}", "--by table"),
         ("main-1  | " + timings(10, 10) + timings(20, 20), "--by table"),
@@ -254,3 +294,40 @@ def test_a_typed_speedup_is_checked(typed, warns):
 def test_other_token_counts_pair_with_a_warning():
     comparison = labbook.compare(parse(f"before\n{timings(5, 5, 40)}after\n{timings(6, 6, 50)}", "a"))
     assert (len(comparison.rows), "(40 and 50)" in comparison.warnings[0]) == (2, True)
+
+
+def test_a_blank_cell_means_as_above():
+    text = "| model | threads | test | t/s |\n| a | 4 | pp8 | 1 |\n| | | tg8 | 2 |\n| b | | tg8 | 3 |\n"
+    assert parse(text, "a")[["model", "threads"]].to_numpy().tolist() == [["a", 4], ["a", 4], ["b", 4]]
+
+
+@pytest.mark.parametrize("test", ["tg8 @ d=8192", "tg8@d8,192", "tg8 @ 8k", "tg8 (depth 8192)", "TG8 d8192"])
+def test_spellings_of_a_depth(test):
+    assert list(parse(f"| test | t/s |\n| {test} | 5 |\n", "a")["test"]) == ["tg8 @ d8192"]
+
+
+def test_tests_as_columns_with_a_gap():
+    rows = parse("| GPU | pp 64 | tg 8 |\n| big | 10 | 20 |\n| small | OOM | 30 |\n", "a")
+    found = rows[["device", "test", "value"]].to_numpy().tolist()
+    assert found == [["big", "pp64", 10], ["big", "tg8", 20], ["small", "tg8", 30]]
+
+
+def test_a_users_own_csv():
+    text = 'day,backend,test,tok/s,comment\n3 May,a,tg8,10,"hot, 100% fan"\n3 May,b,tg8,20,\n'
+    assert list(labbook.compare(parse(text, "a"), by="backend").rows["speedup"]) == [2]
+
+
+def test_a_peak_is_no_side():
+    rows = parse("| test | t/s | peak t/s |\n| tg8 | 10.0 | 15.0 |\n", "a")
+    assert list(rows["value"]) == [10]
+    with pytest.raises(labbook.InputError, match="one side only"):
+        labbook.compare(rows)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("master/m.md", "pr/m.md"), ("x_off.md", "x_on.md"), ("pre-x.md", "post-x.md"), ("good/a", "bad/a")],
+)
+def test_sides_from_the_names_of_files_and_folders(write, tmp_path, old, new):
+    write(old, tg(10)), write(new, tg(20))
+    assert list(labbook.compare(tmp_path).rows["speedup"]) == [2]

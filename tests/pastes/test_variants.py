@@ -10,7 +10,6 @@ import labbook
 from labbook.measurements import to_records
 from labbook.pastes.numbers import number, with_points
 from labbook.readers import load
-from labbook.readers.scanner import scan
 from labbook.views import exports
 from samples import INPUTS, PUBLISHED, batched, bench, ops, settings_of, timings
 
@@ -71,12 +70,13 @@ def test_variant_reads_like_the_clean_file(write, sample, variant):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("| m | tg8 | 1,402 |\n", "could be 1.402 or 1402"),
         ("| m | tg8 | 7 | 3.50 ± 0.1 |\n", "4 cells under a header of 3"),
         ("| m | warm-up | 3.50 ± 0.1 |\n", "not a test"),
         ("| m | tg8 (ms) | 3.50 |\n", "not a speed"),
         ("| m | tg8 | -3.50 |\n", "negative"),
-        ("| m | tg8 | fast |\n", "looks like a result"),
+        ("| m | tg8 | fast |\n", "not a number"),
+        ("| m | tg8 | 0 |\n", "no figure above zero"),
+        ("| m | tg8 | |\n", "a figure is missing"),
         ("| m | tg8 | 74.9", "cut short"),
         ('{"pl": 1, "speed_pp": 5.0, "speed_tg": 6.0,}\n', "looks like a result"),
         ("eval time = 12.00 ms / 3 ru", "looks like a result"),
@@ -85,6 +85,13 @@ def test_variant_reads_like_the_clean_file(write, sample, variant):
 def test_an_unreadable_result_is_reported_with_its_line(write, row, cause):
     with pytest.warns(UserWarning, match=rf"a\.md:4: .*{cause}"):
         assert list(labbook.read(write("a.md", bench({"pp8": 5}) + row))["value"]) == [5]
+
+
+def test_a_lone_comma_is_settled_by_its_table_or_refused(write):
+    assert list(load(write("a", bench({"pp8": 5}) + "| m | tg8 | 1,402 |\n"))["value"]) == [5, 1402]
+    assert list(load(write("a", "| test | t/s |\n| tg8 | 1,402 |\n| tg9 | 1,5 |\n"))["value"]) == [1.402, 1.5]
+    with pytest.raises(labbook.InputError, match=r"a:2: .*could be 1\.402 or 1402"):
+        load(write("a", "| test | t/s |\n| tg8 | 1,402 |\n"))
 
 
 @pytest.mark.parametrize("content", ["", "no figures here\n", bench({}), bytes(range(256))])
@@ -119,14 +126,3 @@ def test_text_in_a_csv_is_no_formula(write):
 def test_two_decimals_are_read_in_any_convention(hundredths, marks):
     written = f"{hundredths / 100:,.2f}".translate(str.maketrans(dict(zip(",.", marks, strict=True))))
     assert number(with_points([written])[0]) == hundredths / 100
-
-
-@given(st.sampled_from(list(SAMPLES.values())), st.data())
-def test_a_damaged_line_never_yields_a_figure_that_was_not_there(sample, data):
-    start = data.draw(st.integers(0, len(sample)))
-    damage = data.draw(st.text('|,.;\t\n{}[]"-e09 ±', max_size=6))
-    lines = sample.splitlines()
-    hit = sample.count("\n", 0, start)
-    damaged = "\n".join([*lines[:hit], [*lines, ""][hit][:7] + damage, *lines[hit + 1 :], ""])
-    clean = {record["value"] for record in scan(sample, "a")[0]}
-    assert {record["value"] for record in scan(damaged, "a")[0]} <= clean

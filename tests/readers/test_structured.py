@@ -118,3 +118,15 @@ def test_past_the_limits(write, monkeypatch, content, cause):
 @pytest.mark.parametrize("piece", ["1", " ", "|", "A(", '"', "1,", "> ", "{", "\\", "(", "<summary>"])
 def test_a_very_long_line_is_passed_over(piece):
     assert len(parse(f"{piece * 200_000}\n{bench({'tg8': 5})}", "a")) == 1
+
+
+def test_the_csv_of_test_backend_ops_names_the_form_that_has_times():
+    text = '"op_name","op_params","test_mode","supported"\n"ADD","type=f32","perf","1"\n'
+    with pytest.raises(labbook.InputError, match="holds no times; run it with --output console or sql"):
+        parse(text, "a.csv")
+
+
+def test_jsonl_gives_the_figures_that_its_lines_hold():
+    text = (INPUTS / "llama-bench-b9222.jsonl").read_text()
+    expected = [[row["n_prompt"], row["n_gen"], row["avg_ts"]] for row in map(json.loads, text.splitlines())]
+    assert parse(text, "a")[["pp", "tg", "value"]].to_numpy().tolist() == expected

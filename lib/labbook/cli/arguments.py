@@ -28,4 +28,7 @@ Where = Annotated[
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a figure, as .png or .svg.")]
 PlotX = Annotated[str | None, Option(metavar="SETTING", help="The figure's x axis; by default depth or B.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained report.")]
-Gate = Annotated[bool, Option("--fail-on-regression", help="Exit 1 on a slower row, or a missing one.")]
+Gate = Annotated[bool, Option("--fail-on-regression", help="Exit 1 on a slower, missing or unread row.")]
+StrictGate = Annotated[
+    bool, Option("--fail-on-unclear", help="The same, and where a loss cannot be excluded.")
+]

@@ -15,6 +15,7 @@ from labbook.cli.arguments import (
     Paths,
     Plot,
     PlotX,
+    StrictGate,
     Threshold,
     Where,
 )
@@ -37,7 +38,9 @@ def compare(
     plot_x: PlotX = None,
     html: Html = None,
     fail_on_regression: Gate = False,
+    fail_on_unclear: StrictGate = False,
 ) -> None:
     """Compare each path with the first, or the sides inside a single path."""
     options = Options(by, threshold, baseline, names, where or [], as_launches)
-    raise typer.Exit(Output(format, plot, plot_x, html, fail_on_regression).present(paths, options))
+    output = Output(format, plot, plot_x, html, fail_on_regression, fail_on_unclear)
+    raise typer.Exit(output.present(paths, options))

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from labbook.comparison import Comparison, Options, compare
-from labbook.comparison.gate import gate, sensitivity
+from labbook.comparison.gate import gate
+from labbook.comparison.planning import sensitivity
 from labbook.errors import InputError
 from labbook.measurements import EXTRAS, INFO, text
 from labbook.readers.files import standard_input
@@ -23,6 +24,7 @@ class Output:
     plot_x: str | None
     html: Path | None
     fail_on_regression: bool
+    fail_on_unclear: bool = False
     says_sensitivity: bool = False
 
     def __post_init__(self) -> None:
@@ -48,9 +50,9 @@ class Output:
                 _write(self.html, single_page("compare", parameters))
         if self.says_sensitivity:
             self._conclude(sensitivity(comparison.rows, comparison.threshold))
-        if not self.fail_on_regression:
+        if not (self.fail_on_regression or self.fail_on_unclear):
             return 0
-        passes, why = gate(comparison)
+        passes, why = gate(comparison, self.fail_on_unclear)
         warn([why])
         return 0 if passes else 1
 

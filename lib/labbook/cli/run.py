@@ -18,6 +18,7 @@ from labbook.cli.arguments import (
     Names,
     Plot,
     PlotX,
+    StrictGate,
     Threshold,
     Where,
 )
@@ -62,6 +63,7 @@ def run(
     plot_x: PlotX = None,
     html: Html = None,
     fail_on_regression: Gate = False,
+    fail_on_unclear: StrictGate = False,
 ) -> None:
     """Launch two benchmark commands, or builds of two git refs, in turn, and compare them."""
     from labbook.llamacpp.experiment import carry_out
@@ -69,7 +71,7 @@ def run(
     from labbook.llamacpp.refs import plan_for_refs
 
     options = Options(by, threshold, baseline, names, where or [])
-    output = Output(format, plot, plot_x, html, fail_on_regression, says_sensitivity=True)
+    output = Output(format, plot, plot_x, html, fail_on_regression, fail_on_unclear, says_sensitivity=True)
     given = {"before": _one("--before", before), "after": _one("--after", after)}
     timing = launches, timeout or None, int(bool(repo)) if warm_up is None else warm_up, cool_down
     if repo and command:

@@ -12,7 +12,8 @@ def choices_in(rows: pd.DataFrame) -> dict[str, pd.Series]:
     choices = {name: rows[name] for name in rows if is_setting(name)}
     choices |= {
         "heading": _headings(rows),
-        "commit": column(rows, COMMIT),
+        "commit": rows["commit"] if "commit" in rows and COMMIT not in rows else column(rows, COMMIT),
+        "build": column(rows, "info_build"),
         "table": "table " + _tables(rows).astype(str),
     }
     return {name: values for name, values in choices.items() if values.nunique() > 1}

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from labbook.comparison import checks, statistics
 from labbook.comparison.filtering import keep_where, settings_in
 from labbook.comparison.inputs import Input, gather
+from labbook.comparison.judging import judge
 from labbook.comparison.options import Options
-from labbook.comparison.pairing import SEVERAL_TIMES, Pairing, pair
+from labbook.comparison.pairing import REPEATED, SEVERAL_TIMES, Pairing, pair, parts_of
 from labbook.comparison.result import Comparison
 from labbook.comparison.sides import find_sides
 from labbook.errors import InputError
-from labbook.measurements import COMMIT, INFO, RESULTS, alike, column, is_setting, is_time, tidy
+from labbook.measurements import alike, column, tidy
 from labbook.readers.extras import with_extras
 from labbook.readers.files import about_runs
 
@@ -51,26 +51,26 @@ def compare(
         )
 
     pair_numbers = _pair_numbers(list(pairings.values()))
-    unpaired = pd.concat(pairing.unpaired for pairing in pairings.values())
-    if len(inputs.names) == 1:  # within one text, a baseline row need not have a partner on every side
-        unpaired = unpaired[~unpaired.index.isin(pair_numbers.index)]
-    if _might_be_launches(unpaired):
-        warnings.append(
-            "Equal rows may be different machines or model files, so they are not averaged. "
-            "If they are launches of one set-up, each in its own file or table, add --as-launches."
-        )
+    parts = parts_of(found.rows) if len(inputs.names) == 1 else pd.Series(0, found.rows.index)
+    unpaired = pd.concat(
+        _lacking(pairing, parts.isin(parts[found.rows["side"] == side]), pair_numbers.index)
+        for side, pairing in pairings.items()
+    )
+    warnings += _about_equal_rows(unpaired)
     if pair_numbers.empty:
         from labbook.views.comparisons import without_partners  # only to word the message
 
         raise InputError("\n".join([*warnings, without_partners(tidy(unpaired))]))
 
     count = pair_numbers.max() + 1
-    judged = [_judge(p, count, options.threshold, warnings) for p in pairings.values() if len(p.after)]
+    judged = [judge(p, found.rows, count, options.threshold) for p in pairings.values() if len(p.after)]
+    rows = pd.concat((rows for rows, _ in judged), ignore_index=True)
+    warnings += [warning for _, own in judged for warning in own]
     measurements = found.rows.loc[pair_numbers.index].assign(pair=pair_numbers)
     return Comparison(
         baseline,
         options.threshold,
-        tidy(with_extras(pd.concat(judged, ignore_index=True))).drop(columns="measured_at", errors="ignore"),
+        tidy(with_extras(rows)).drop(columns="measured_at", errors="ignore"),
         tidy(unpaired),
         list(dict.fromkeys(warnings)),
         tidy(measurements.sort_values("side", key=lambda side: side.map(found.order.index), kind="stable")),
@@ -88,6 +88,25 @@ def _pair_numbers(pairings: list[Pairing]) -> pd.Series:
     return together[~together.index.duplicated()]
 
 
+def _lacking(pairing: Pairing, is_in_reach: pd.Series, paired: pd.Index) -> pd.DataFrame:
+    """A side's unpaired rows. It owes no partner to those that another part of the text has paired."""
+    rows = pairing.unpaired
+    return rows[is_in_reach[rows.index] | ~rows.index.isin(paired)]
+
+
+def _about_equal_rows(unpaired: pd.DataFrame) -> list[str]:
+    repeated = (
+        "A test is repeated within one table. Its rows may be different model files, so they are not "
+        "averaged. Keep one of them, or have llama-bench name the files with -o jsonl."
+    )
+    launches = (
+        "Equal rows may be different machines or model files, so they are not averaged. "
+        "If they are launches of one set-up, each in its own file or table, add --as-launches."
+    )
+    is_repeated = unpaired["reason"] == REPEATED
+    return [repeated] * bool(is_repeated.any()) + [launches] * _might_be_launches(unpaired[~is_repeated])
+
+
 def _might_be_launches(unpaired: pd.DataFrame) -> bool:
     """Whether rows went unpaired because a side has them several times, in one file or in several."""
     unpaired = unpaired.reset_index(drop=True)
@@ -95,48 +114,3 @@ def _might_be_launches(unpaired: pd.DataFrame) -> bool:
     on_both = unpaired["side"].groupby(kinds).transform("nunique") > 1
     in_several = column(unpaired, "name").groupby([kinds, unpaired["side"]]).transform("nunique") > 1
     return bool(((unpaired["reason"] == SEVERAL_TIMES) | (on_both & in_several)).any())
-
-
-def _judge(pairing: Pairing, count: int, threshold: float, warnings: list[str]) -> pd.DataFrame:
-    """A row for each pair, in a comparison of `count` rows."""
-    sides = pairing.before, pairing.after
-    before, after = (statistics.Sample.of(side["value"], side["stddev"], side["pair"]) for side in sides)
-    old, new = (side[~side["pair"].duplicated()].set_index("pair").sort_index() for side in sides)
-    speedup = pd.Series(after.centre / before.centre).mask(
-        new["unit"].map(is_time), before.centre / after.centre
-    )
-    low, high = statistics.interval(speedup.to_numpy(), before, after, count)
-    verdict = statistics.verdict(speedup, low, high, threshold)
-
-    is_repeated = statistics.has_enough_launches(before, after)
-    if (in_blocks := is_repeated & _ran_as_blocks(*sides).to_numpy()).any():
-        is_repeated = is_repeated & ~in_blocks
-        warnings.append(
-            "All launches of one side ran before those of the other, so a drift of the machine would "
-            "look like a change. That confirms nothing: launch the sides in turn."
-        )
-    warnings += checks.odd_launches(before, after, new["launch"])
-    warnings += checks.token_counts(old, new) + checks.typed_speedups(old, new, speedup)
-
-    results = [before.centre, after.centre, speedup, low, high, verdict, is_repeated & (verdict != "unclear")]
-    # Other figures that both sides share, such as N_KV, describe the pair.
-    figures = {name: new[name].where(new[name] == old[name]) for name in new if name.startswith(INFO)}
-    if COMMIT in new:
-        builds = old[COMMIT].astype(str) + " → " + new[COMMIT].astype(str)
-        figures["info_builds"] = builds.where(old[COMMIT].notna() & new[COMMIT].notna())
-    figures["info_launches"] = pd.Series(before.launches).clip(upper=after.launches).astype(int)
-    figures |= {"info_before_stddev": before.deviation, "info_after_stddev": after.deviation}
-    rows = new[["side", "tool", "phase", "unit", *filter(is_setting, new)]]
-    return rows.assign(**dict(zip(RESULTS, results, strict=True)), **figures)
-
-
-def _ran_as_blocks(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
-    """For each pair: whether all launches of one side are known to precede all of the other."""
-
-    def precedes(a: pd.DataFrame, b: pd.DataFrame) -> pd.Series:
-        return (a["max"] <= b["min"]) & (a["min"] < b["max"])  # the times are in whole seconds
-
-    old, new = (
-        column(side, "measured_at").groupby(side["pair"]).agg(["min", "max"]) for side in (before, after)
-    )
-    return precedes(old, new) | precedes(new, old)

@@ -9,7 +9,8 @@ from typing import TypeAlias
 import pandas as pd
 
 from labbook.errors import InputError
-from labbook.measurements import COLUMNS, DEFAULTS, column, text
+from labbook.measurements import COLUMNS, column, setting_text
+from labbook.readers.defaults import DEFAULTS, changed_defaults
 from labbook.readers.files import Location, Source, load
 from labbook.readers.identity import identify, with_gaps_filled
 
@@ -39,12 +40,13 @@ def gather(inputs: Sequence[Input], as_launches: bool, settings: Sequence[str] =
         )
     names = _names(inputs, frames)
     stated = pd.concat(frames, ignore_index=True)
-    rows = with_gaps_filled(stated, *settings)
+    rows = with_gaps_filled(stated, *settings, *changed_defaults(stated))
     origin = pd.Series(names).repeat([len(frame) for frame in frames]).reset_index(drop=True)
     for name in (name for name in rows if name in DEFAULTS and rows[name].nunique() > 1):
         filled = rows[name][column(stated, name).isna()].dropna()
         warnings += [
-            f"{side} has no column for {name}, so it is taken to have the default, {text(default)}."
+            f"{side} has no column for {name}, so it is taken to have the default, "
+            f"{setting_text(name, default)}."
             for side, default in filled.groupby(origin, sort=False).first().items()
         ]
     return Inputs(rows, origin, names, warnings)

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from labbook.measurements import COMMIT, alike, column, is_setting, numbered, text
+from labbook.measurements import COMMIT, alike, column, is_setting, numbered, setting_text
+from labbook.pastes.spellings import REMARKS
 
 # Rows that differ in these did different work. So do operations that differ in any parameter.
 WORKLOAD = {"pp", "tg", "depth", "B"}
-ENVIRONMENT = {"device", "backend", "cpu", "threads", "heading", "name", "label", "path"}
+ENVIRONMENT = {"device", "backend", "cpu", "threads", "heading", "name", "folder", "label", "path"}
 SEVERAL_TIMES = "one side has it several times"
+REPEATED = "one table has it several times"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Pairing:
 
 def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
     """Every row of these two sides ends up in a pair, or among the unpaired."""
+    tables = _merged_tables(rows)
     rows = rows[rows["side"].isin([baseline, side])]
     keyed, warnings = rows.copy(), []
     for _, family in rows.groupby(numbered(rows, ["tool", "setup", "op"])):
@@ -39,20 +42,40 @@ def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
     keyed["pair"] = alike(keyed)
     is_copy = keyed["launch"].notna() & keyed.duplicated(["pair", "side", "launch", "value"])
     keyed = _with_ties_broken(keyed[~is_copy])
+    if not (remarks := keyed.filter(REMARKS)).empty:
+        was_alone = _is_alone(keyed)
+        keyed = keyed.assign(**remarks.mask(was_alone, axis="index")).assign(pair=alike)
+        warnings += ["Some rows are paired although their remarks differ."] * bool(
+            (was_alone & ~_is_alone(keyed)).any()
+        )
+    # A table that has a column or a row for each side is a comparison of its own.
+    keyed = keyed.assign(pair=numbered(keyed.assign(own=_where_all(tables, keyed["pair"])), ["pair", "own"]))
 
-    is_alone = keyed.groupby("pair")["side"].transform("nunique") < 2
-    is_paired = ~is_alone & ~_is_ambiguous(keyed)
-    reasons = keyed["side"].map({side: f"not in {baseline}", baseline: f"not in {side}"})
-    unpaired = rows.loc[keyed.index[~is_paired]].assign(
-        reason=reasons.where(is_alone, SEVERAL_TIMES)[~is_paired]
-    )
-
-    paired = keyed[is_paired].assign(pair=lambda kept: pd.factorize(kept["pair"])[0])
+    reasons = _why_unpaired(keyed, {side: f"not in {baseline}", baseline: f"not in {side}"}).dropna()
+    unpaired = rows.loc[reasons.index].assign(reason=reasons)
+    paired = keyed.drop(reasons.index).assign(pair=lambda kept: pd.factorize(kept["pair"])[0])
     before, after = (paired[paired["side"] == name] for name in (baseline, side))
     return Pairing(before, after, unpaired, warnings if len(paired) else [])
 
 
-def is_merged(rows: pd.DataFrame) -> pd.Series:
+def parts_of(rows: pd.DataFrame) -> pd.Series:
+    """Number the parts of a text: what is under each heading, and each comparison table."""
+    return numbered(rows.assign(merged=_merged_tables(rows)), ["heading", "merged"])
+
+
+def _merged_tables(rows: pd.DataFrame) -> pd.Series:
+    """Number the tables in which sides share a line."""
+    tables = numbered(rows, ["source", "info_table"]).where(column(rows, "info_table").notna())
+    return tables.where(tables.isin(tables[_is_merged(rows)]))
+
+
+def _where_all(values: pd.Series, groups: pd.Series) -> pd.Series:
+    """The values of those groups that have no gap."""
+    values = values[groups.index]
+    return values.where(values.notna().groupby(groups).transform("all"))
+
+
+def _is_merged(rows: pd.DataFrame) -> pd.Series:
     """Whether each row shares its line with another side, as in a comparison table."""
     return rows.groupby(["source", "line"], dropna=False)["side"].transform("nunique") > 1
 
@@ -65,7 +88,8 @@ def _left_out(family: pd.DataFrame, baseline: str, side: str) -> dict[str, list[
     kinds = alike(family, "side").nunique()
     is_op = (family["phase"] == "op").all()
     for name in filter(is_setting, family):
-        old, new = (list(map(text, family[name][family["side"] == s].unique())) for s in (baseline, side))
+        cells = (family[name][family["side"] == s].unique() for s in (baseline, side))
+        old, new = ([setting_text(name, cell) for cell in own] for own in cells)
         is_work = name in WORKLOAD or (is_op and name not in ENVIRONMENT)
         is_free = set(old).isdisjoint(new) and ([""] in (old, new) or not is_work)
         if is_free and alike(family.drop(columns=[*left_out, name]), "side").nunique() == kinds:
@@ -86,6 +110,23 @@ def _explained(left_out: dict[str, list[list[str]]], baseline: str, side: str) -
     found = [f"{baseline} and {side} differ throughout in {', '.join(changes)}"] if changes else []
     found += [f"Only {name} states {', '.join(names)}" for name, names in omitted.items()]
     return [f"{finding}; rows are paired on the other settings." for finding in found]
+
+
+def _why_unpaired(rows: pd.DataFrame, alone: dict[str, str]) -> pd.Series:
+    """A reason for each row that has one. `alone` has it in words for each side."""
+    # What one process printed twice was one set-up, unless it had several models and does not name them.
+    is_named = column(rows, "file").notna() | (rows["tool"] == "timings")
+    processes = numbered(rows, ["pair", "side", "launch", "source", COMMIT])
+    is_again = is_named & rows["launch"].notna() & processes.duplicated()
+    is_ambiguous = rows["pair"].isin(rows["pair"][~is_again][_is_ambiguous(rows[~is_again])])
+    tables = numbered(rows, ["pair", "side", "source", "info_table"])
+    is_repeated = rows["pair"].isin(rows["pair"][tables.duplicated() & column(rows, "info_table").notna()])
+    several = is_repeated.map({True: REPEATED, False: SEVERAL_TIMES}).where(is_ambiguous)
+    return rows["side"].map(alone).where(_is_alone(rows), several)
+
+
+def _is_alone(rows: pd.DataFrame) -> pd.Series:
+    return rows.groupby("pair")["side"].transform("nunique") < 2
 
 
 def _is_ambiguous(rows: pd.DataFrame) -> pd.Series:
@@ -109,4 +150,4 @@ def _tie_breakers(rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     if "info_prompt_tokens" in rows:
         yield "pp", rows["info_prompt_tokens"]
     if "info_table" in rows:
-        yield "row", rows["line"].where(is_merged(rows))
+        yield "row", rows["line"].where(_is_merged(rows))

@@ -7,12 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from labbook.comparison.choices import advice, choices_in
+from labbook.comparison.evidence import implied_sides
 from labbook.comparison.inputs import Inputs
 from labbook.comparison.options import Options
-from labbook.comparison.pairing import is_merged
+from labbook.comparison.pairing import parts_of
 from labbook.errors import InputError
-from labbook.measurements import COMMIT, column, text
-from labbook.pastes.side_words import in_file_name, role
+from labbook.measurements import text
+from labbook.pastes.contrasts import roles
+from labbook.pastes.side_words import in_file_name
 from labbook.pastes.spellings import column_name
 from labbook.readers.identity import file_names
 
@@ -56,8 +58,10 @@ def find_sides(rows: pd.DataFrame, inputs: Inputs, options: Options) -> Sides:
         sides = _by_setting(rows, inputs, options.by)
     elif len(inputs.names) > 1:
         sides = _by_input(rows, inputs)
-    elif evident := by_label(rows) or _by_commit(rows):
-        sides = _without_unnamed(evident, "name no side")
+    elif labelled := by_label(rows):
+        sides = _without_unnamed(labelled, "name no side")
+    elif implied := implied_sides(rows):
+        sides = _without_unnamed(Sides(*implied), "name no side")
     else:
         raise InputError(advice(rows))
     sides.choose(options.baseline, options.names)
@@ -66,7 +70,13 @@ def find_sides(rows: pd.DataFrame, inputs: Inputs, options: Options) -> Sides:
 
 def _labels_in(rows: pd.DataFrame) -> list[str]:
     """The sides that the rows themselves name, the baseline first."""
-    return sorted(map(str, rows["side"].dropna().unique()), key=role)
+    ranks = roles(map(str, rows["side"].dropna().unique()))
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _why_assumed(labels: list[str]) -> str | None:
+    first, second, *_ = roles(labels).values()
+    return "it comes first" if first == second else None
 
 
 def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
@@ -82,8 +92,8 @@ def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
             part = part.assign(name=files["stem"])  # here, old.txt and new.txt are mere names
         parts.append(part.assign(side=name))
     sides = Sides(pd.concat(parts), list(inputs.names))
-    roles = [role(in_file_name(name).side or "") for name in inputs.names]
-    if roles[0] > 0 > min(roles):
+    ranks = list(roles(in_file_name(name).side or name for name in inputs.names).values())
+    if ranks[0] > 0 > min(ranks):
         sides.assumed_because = "its path comes first"
     return sides
 
@@ -94,38 +104,14 @@ def by_label(rows: pd.DataFrame) -> Sides | None:
     if len(labels) < 2:
         return None
     # Parts of one text may each have their own two words, such as before/after and master/PR.
-    places = [column(rows, "heading"), column(rows, "info_table").where(is_merged(rows))]
-    parts = [(part.index, _labels_in(part)) for _, part in rows[["side"]].groupby(places, dropna=False)]
+    parts = [(part.index, _labels_in(part)) for _, part in rows[["side"]].groupby(parts_of(rows))]
     if all(len(own) == 2 for _, own in parts) and len({own[0] for _, own in parts}) > 1:
         named = pd.concat(
             rows["side"][index].map({own[0]: "before", own[1]: "after"}) for index, own in parts
         )
-        is_assumed = any(role(own[0]) == role(own[1]) for _, own in parts)
-        return Sides(rows.assign(side=named), ["before", "after"], "it comes first" if is_assumed else None)
-    return Sides(rows, labels, "it comes first" if role(labels[0]) == role(labels[1]) else None)
-
-
-def _by_commit(rows: pd.DataFrame) -> Sides | None:
-    """Commits are sides only where they measured the same model in the same place."""
-    commits = column(rows, COMMIT)
-    places = [column(rows, name) for name in ("tool", "heading", "device", "cpu", "backend", "model")]
-    if commits.groupby(places, dropna=False).nunique().max() < 2:
-        return None
-    builds = (
-        pd.to_numeric(column(rows, "info_build_number"), errors="coerce").groupby(commits, sort=False).min()
-    )
-    if rows["side"].notna().any():  # one label is enough to say which way round it is
-        roles = rows["side"].groupby(commits, sort=False).first().map(text).map(role)
-        order, reason = roles.sort_values(kind="stable").index, "of the label"
-    elif builds.is_unique and (builds > 0).all():
-        order, reason = builds.sort_values().index, "its build number is the lowest"
-    else:
-        order, reason = builds.index, "it comes first"
-    return Sides(
-        rows.assign(side=commits.map(str, na_action="ignore")).drop(columns="name", errors="ignore"),
-        list(map(str, order)),
-        reason,
-    )
+        reason = next(filter(None, (_why_assumed(own) for _, own in parts)), None)
+        return Sides(rows.assign(side=named), ["before", "after"], reason)
+    return Sides(rows, labels, _why_assumed(labels))
 
 
 def _by_setting(rows: pd.DataFrame, inputs: Inputs, by: str) -> Sides:
@@ -150,7 +136,8 @@ def _by_setting(rows: pd.DataFrame, inputs: Inputs, by: str) -> Sides:
         rows = rows.assign(path=inputs.origin)
     found = list(values.dropna().unique())
     is_numeric = not any(isinstance(value, str) for value in found)
-    found = sorted(found) if is_numeric else sorted(found, key=lambda value: role(text(value)))
+    ranks = roles(map(text, found))
+    found = sorted(found) if is_numeric else sorted(found, key=lambda value: ranks[text(value)])
     names = {
         value: text(value) if name in ("heading", "commit", "table") else f"{name}={text(value)}"
         for value in found

@@ -37,7 +37,8 @@ class Outcome:
 
 
 def find_program(command: Command) -> str:
-    program = shutil.which(command.words[0], path=command.environment.get("PATH"))
+    name, path = command.words[0], command.environment.get("PATH")
+    program = shutil.which(name, path=path) or shutil.which(f"{name}.exe", path=path)  # 3.11 adds no suffix
     if program is None:
         cause = "cannot be run" if os.path.exists(command.words[0]) else "was not found"  # noqa: PTH110
         raise RunError(f"The program {command.words[0]} {cause}.")

@@ -101,7 +101,7 @@ def _check_same(path: Path, record: Record, plan: Plan) -> None:
         built, building = (state["builds"].get(side, {}) for state in (then, now))
         if any(built.get(name) != building.get(name) for name in ("commit", "options")):
             refuse(f"{path} holds a run with another build for --{side}.")
-        if any(then[part][side] != now[part][side] for part in ("programs", "libraries")):
+        if any(then[part].get(side) != now[part][side] for part in ("programs", "libraries")):
             program = parse_command(plan.typed[side]).words[0]
             refuse(f"{program} has changed since the run in {path} began, or one of its libraries has.")
     if len(record["order"]) != plan.launches:

@@ -49,7 +49,11 @@ def launch_progress(
     said: set[str | None] = {None}
 
     def time_left() -> str:
-        left = sum(launch["seconds"] for launch in done) / len(done) * (total - len(done)) if done else None
+        left = (
+            sum(launch.get("seconds", 0) for launch in done) / len(done) * (total - len(done))
+            if done
+            else None
+        )
         return "" if left is None else f"{timedelta(seconds=round(left))} left"
 
     columns = TextColumn("launches"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}")

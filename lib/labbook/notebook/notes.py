@@ -17,7 +17,7 @@ from markupsafe import Markup
 
 from labbook.errors import as_parameters
 from labbook.locations import DATA, ROOT
-from labbook.readers.files import about_runs, expanded, files_in
+from labbook.readers.files import about_runs, expanded, files_in, subfolders
 from labbook.readers.runs import run_at
 from labbook.views import html
 
@@ -69,7 +69,8 @@ def provenance(paths: Sequence[Any]) -> dict[str, Sequence[str]]:
     """What it takes to make a page again."""
     inputs: dict[Path, list[Path]] = {}  # a run's many files count as one input
     for path in map(expanded, paths):
-        files = [file for file in files_in(path) if file.is_file()]
+        listed = files_in(path) or [file for folder in subfolders(path) for file in files_in(folder)]
+        files = [file for file in listed if file.is_file()]
         inputs |= {path: files} if run_at(path) else {file: [file] for file in files}
     versions = [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in PACKAGES)]
     return {

@@ -9,11 +9,12 @@ from markupsafe import Markup
 
 from labbook.comparison import Comparison, compare
 from labbook.errors import InputError
-from labbook.measurements import column, select, text, with_defaults
+from labbook.measurements import column, select, text
 from labbook.notebook.loading import checking_input
 from labbook.notebook.notes import YOUR_FILES, show, show_origin
 from labbook.notebook.setups import OUTPUTS, find_setups, post, read_setups
 from labbook.parameters import as_list
+from labbook.readers.defaults import with_defaults
 from labbook.views import html
 from labbook.views.comparisons import unpaired_table
 from labbook.views.labels import labels

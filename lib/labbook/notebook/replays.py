@@ -7,11 +7,11 @@ import pandas as pd
 
 from labbook.comparison import compare
 from labbook.locations import DATA
-from labbook.measurements import with_defaults
 from labbook.notebook.notes import show_ours
 from labbook.notebook.posts import completed
 from labbook.notebook.setups import OUTPUTS, find_setups, read_setups
 from labbook.readers import load, runs
+from labbook.readers.defaults import with_defaults
 
 REPLAYS = DATA / "recorded" / "replays"
 RUNS = {"vulkan": "our Vulkan", "cpu": "our CPU"}

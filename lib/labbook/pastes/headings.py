@@ -13,7 +13,7 @@ DECORATION = " \t#*_`=~•·-–—:,"
 PROGRAM_OUTPUT = re.compile(
     r"""^(?:[$%❯➜]|\.{1,2}[/\\]|/|PS\s|\w:\\|(?:git|c?make|cd|export|time|sudo|python3?)\s)  # a command
     | \s--?[a-z][\w-]*\s.*\s--?[a-z] | \.gguf\s+-  # its options
-    | \S[$#]\s | \w@\w | \son\s\S+\s\[  # a prompt
+    | \S[$#]\s | \w@(?!(?:[0-9a-f]{7,40}|b\d{4,5})\b(?!:\S))\w | \son\s\S+\s\[  # a prompt
     | ^[\w.:\[\]/-]+\s*:\s+\S | [a-z]:\s+[-\d]+$ | ^sampler\s
     | ^[\d.]+\s[IWED]\s | \w\s+=\s | \| | \t.*\t | \.\.\.  # a log line
     | ^(?:OK|FAIL|Skipping|Testing\s\d|Backend\s|Device\s|\d+/\d+\s|=+\sRepacked)  # progress
@@ -60,9 +60,9 @@ def _bare(line: str, in_log: bool) -> Entry | None:
     words, announces = _words(line), line.endswith(":")
     if not re.search(r"[^\W\d]", words) or PROGRAM_OUTPUT.search(words):
         return None
-    label = parse_label(words)
+    label = parse_label(f"#{words}" if re.match(r"#\d", line) else words)  # it cites a pull request
     is_long = len(words.split()) > (16 if announces or label.side == "PR" else 8)
-    is_prose = words.endswith((".", "!", "?")) or (in_log and not announces)
+    is_prose = words.endswith((".", "!", "?")) or (in_log and not announces) or re.match(r"#\d", line)
     return None if is_long or (is_prose and label.rest) else Entry("side" if label.side else "line", label)
 
 

@@ -12,8 +12,11 @@ NOISE = re.compile(
     r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff\u200b]|\*\*|~~[^~]{1,40}~~"
     r"|</?(?:b|strong|code|pre|table|thead|tbody|tr)>"
 )
-# What stands before every line: quote marks, a CI log's time, a container's name.
-MARGIN = re.compile(r"(?: *+>)*+ ?(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z )?(?:[\w.-]{1,60}[-_]\d+ +\| (?=\||\{))?")
+# What stands before every line: quote marks, a CI log's time, a container's name. Or dots of progress.
+MARGIN = re.compile(
+    r"(?: *+>)*+ ?(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z )?(?:[\w.-]{1,60}[-_]\d+ +\| (?=\||\{))?"
+    r'(?:[^|,\t{".]{0,200}+\.{4,}+(?=[|"a-z]))?'
+)
 LOOK_ALIKES = {0xA0: " ", 0x2212: "-"} | {0xFEE0 + code: chr(code) for code in range(33, 127)}  # full-width
 
 

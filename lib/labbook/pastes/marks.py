@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from labbook.measurements import Record
 from labbook.pastes.side_words import role
+from labbook.pastes.spellings import BUILDS
 
 MARKED = "is marked"  # in a record, until it is settled: a cell of its row named the side
 LABELS = {"side", "heading", "info_heading", "info_label_commit"}
@@ -22,7 +23,7 @@ def settle_labels(records: list[Record]) -> list[Record]:
 
 
 def _mark_the_unmarked(records: list[Record]) -> None:
-    """Where the cells of a table mark only one side, its other rows are the other side."""
+    """Where the cells of a table mark only one side, its other rows are the other, or the build they name."""
     tables = defaultdict(list)
     for record in records:
         tables[record.get("info_table")].append(record)
@@ -31,7 +32,8 @@ def _mark_the_unmarked(records: list[Record]) -> None:
         if len(marks) == 1:
             other = "before" if role(next(iter(marks))) > 0 else "after"
             for record in table:
-                record["side"] = record.get("side") or other
+                if not record.get("side"):
+                    record["side"] = next((str(record.pop(name)) for name in BUILDS if name in record), other)
 
 
 def _tell_commits_apart(records: list[Record]) -> None:

@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from labbook.measurements import Record
+from labbook.pastes.numbers import RATE, count, unit_name
 from labbook.pastes.side_words import parse_label, role
-from labbook.pastes.spellings import SPELLINGS, holds_measurement
+from labbook.pastes.spellings import BUILDS, REMARKS, SPELLINGS, holds_measurement
 
-UNIT = re.compile(
-    r"(?<![a-z0-9/])(?:(t/s|tok(?:en)?s?(?:/| per )s(?:ec(?:ond)?)?|tps)"
-    r"|([kMGT]?FLOPS|GB/s|[uµ]s/run))(?![a-z])",
-    re.IGNORECASE,
-)
+UNIT = re.compile(rf"(?<![a-z0-9/])(?:({RATE})|([kMGT]?FLOPS|GB/s|[uµ]s/run))(?![a-z])", re.IGNORECASE)
+TOKENS = r"(\d{1,3}(?:,\d{3})++|\d{1,9}k?)"
 TEST = re.compile(
-    r"(?<![\w/-])(?=(?:pp|tg)[ -]?\d)(?:pp[ -]?(\d{1,9}))?(?: ?\+ ?)?(?:tg[ -]?(\d{1,9}))?"
-    r"(?: ?@ ?(?:d|pp)? ?(\d{1,9}))?(?![\w.])",
+    rf"(?<![a-z0-9/-])(?=(?:pp|tg)[ _-]?\d)(?:pp[ _-]?{TOKENS})?(?: ?\+ ?)?(?:tg[ _-]?{TOKENS})?"
+    rf"(?:(?:(?: ?@| at) ?(?:depth|ctx|d|pp)?|[ ,_(]{{1,2}}(?:depth|d))[ =:]{{0,3}}{TOKENS}"
+    r"(?: (?:depth|ctx|context))?(?:(?<=[\dk])\))?)?(?![a-z0-9.])",
     re.IGNORECASE,
 )
 PHASE = re.compile(
@@ -28,7 +27,10 @@ RATIO = re.compile(
     r"(?<![\w/-])(?:speed[ -]?up|ratio|delta|change|diff(?:erence)?|gain|improvement|uplift)(?![\w/-])|[%Δ]",
     re.IGNORECASE,
 )
-OVERALL = re.compile(r"(?<!\S)s t/s|^speed$|^total\b", re.IGNORECASE)  # batched-bench's S
+OVERALL = re.compile(r"(?<!\S)s t/s|^total\b", re.IGNORECASE)  # batched-bench's S
+STATISTIC = re.compile(r".*\bpeak\b.*|max(imum)?|min(imum)?|best|worst|median|p\d\d|(per )?req(uest)?", re.I)
+COUNTS = ["n", "#", "runs", "reps", "repetitions", "ctx", "context", "batch", "layers", "tokens"]
+NO_RESULTS = {*SPELLINGS, *BUILDS, *REMARKS, *COUNTS}
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Column:
 def named_work(text: str) -> tuple[Record | None, str]:
     """The test or phase that a text names, and the text without it."""
     if test := TEST.search(text):
-        pp, tg, depth = (int(group or 0) for group in test.groups())
+        pp, tg, depth = (count(group or 0) for group in test.groups())
         return workload(pp, tg, depth), text.replace(test[0], "", 1)
     if phase := PHASE.search(text):
         return {"phase": "prompt" if phase[1] else "generation"}, text.replace(phase[0], "", 1)
@@ -63,6 +65,11 @@ def is_ratio(title: str) -> bool:
     return is_quotient or bool(RATIO.search(title.lower().replace("this change", "")))
 
 
+def is_statistic(title: str) -> bool:
+    """Whether the title is of a peak, a minimum or the like: no side, but another view of one."""
+    return bool(STATISTIC.fullmatch(parse_label(_column(title).side or "").rest))
+
+
 @lru_cache(maxsize=256)
 def result_columns(titles: tuple[tuple[str, str], ...]) -> dict[str, Column]:
     """The result columns among these (name, title) pairs, by name."""
@@ -71,23 +78,13 @@ def result_columns(titles: tuple[tuple[str, str], ...]) -> dict[str, Column]:
     is_past_test = False
     for name, title in titles:
         is_past_test |= name == "test"
-        if (
-            name in SPELLINGS
-            or len(title) > 100
-            or not name.strip()
-            or is_ratio(title)
-            or OVERALL.search(title)
-        ):
+        if name in NO_RESULTS or len(title) > 100 or is_ratio(title) or OVERALL.search(title):
             continue
-        unit = UNIT.search(title)
-        work, rest = named_work(UNIT.sub("", title))
-        label = " ".join(re.sub(r"\b(speed|bandwidth|avg)\b|[(\[] *[)\]]", "", rest, flags=re.I).split())
-        label = re.sub(r"^[(\[]([^()]*)[)\]]$", r"\1", label.strip(" _,:-"))
-        column = Column(work, unit and _unit(unit), label or None)
-        is_rate = work and ("pp" in work or re.match("s_|speed_", name))
         if holds_measurement(UNIT.sub("", name).removeprefix("avg")) and not re.match(r"t/s (?!std)", name):
             continue  # a latency, a deviation, a perplexity: no speed
-        if unit or is_rate or role(label):
+        column = _column(title)
+        is_rate = column.work and ("pp" in column.work or re.match("s_|speed_", name))
+        if column.unit or is_rate or role(column.side or ""):
             found[name] = column
         elif is_past_test:
             candidates[name] = column
@@ -96,12 +93,19 @@ def result_columns(titles: tuple[tuple[str, str], ...]) -> dict[str, Column]:
         found = {n: c for n, c in found.items() if c.unit or c.work or not parse_label(c.side or "").rest}
     elif len(found) < 2:
         found = {name: (found | candidates)[name] for name, _ in titles if name in found | candidates}
-    return _with_sides(found)
+    means = {name: found[name] for name, title in titles if name in found and not is_statistic(title)}
+    return _with_sides(means or found)
 
 
-def _unit(match: re.Match[str]) -> str:
-    spelled = {"gb/s": "GB/s", "us/run": "us/run", "µs/run": "us/run", "kflops": "kFLOPS"}
-    return "t/s" if match[1] else spelled.get(match[2].lower(), match[2].upper())
+@lru_cache(maxsize=1024)
+def _column(title: str) -> Column:
+    """What a title says. All that is not the work or the unit may be a side."""
+    unit = UNIT.search(title)
+    work, rest = named_work(UNIT.sub("", title))
+    rest = re.sub(r"(?<![a-z])(speed|bandwidth|avg|average|mean)(?![a-z])", "", rest, flags=re.IGNORECASE)
+    label = " ".join(re.sub(r"[(\[] *[)\]]", "", rest).split()).strip(" _,:-")
+    label = re.sub(r"^[(\[]([^()]*)[)\]]$", r"\1", label)
+    return Column(work, unit and ("t/s" if unit[1] else unit_name(unit[2])), label or None)
 
 
 def _with_sides(columns: dict[str, Column]) -> dict[str, Column]:

@@ -16,10 +16,12 @@ SIDE = re.compile(
     re.IGNORECASE,
 )
 COMMIT = re.compile(
-    r"(?:(?:commit|build):? )?(?<![\w.])((?=[a-f]*\d)[0-9a-f]{7,40}|b\d{4,5}"
+    r"(?:(?:commit|build):? |@ ?)?(?<![\w.])((?=[a-f]*\d)[0-9a-f]{7,40}|b\d{4,5}"
     r"|#\d+|(?<=pr[ /])\d{3,6})(?![\w.])",
     re.IGNORECASE,
 )
+CUT = "\0"  # where a commit stood; like a comma, it ends a phrase
+PHRASE_END = re.compile(r"[,:;()\[\]\0]| - ")
 VERSUS = re.compile(r"\W*(?:versus|and|to|over|against|/|→|->|\|)\W*", re.IGNORECASE)
 
 
@@ -34,11 +36,11 @@ class Label:
 
 def parse_label(text: str) -> Label:
     text = re.sub(r"\b(pr)(?=\d)", r"\1 ", text, flags=re.IGNORECASE)
-    commit = COMMIT.search(text)
-    text = COMMIT.sub("", text)
+    commit = max(COMMIT.findall(text), key=len, default=None)  # of `PR612@4fe21a9c`, the hash
+    text = COMMIT.sub(CUT, text)
     words = [match for match in SIDE.finditer(text.replace("_", " ")) if _stands_out(match)]
     if not words or _names_both(words):
-        return Label(None, commit and commit[1], _trimmed(text))
+        return Label(None, commit, _trimmed(text))
     # The first word counts, except in `master + PR` and `master with PR`.
     is_added = "+" in text[words[0].end() : words[-1].start()] or words[-1][0].lower().startswith("with ")
     negation, old, new, version, reverted = (words[-1] if is_added else words[0]).groups()
@@ -46,7 +48,7 @@ def parse_label(text: str) -> Label:
     for word in reversed(words):
         text = text[: word.start()] + text[word.end() :]
     side = "before" if negation or reverted else "patched" if name.endswith("patch") else name
-    return Label(side + (version or ""), commit and commit[1], _trimmed(text))
+    return Label(side + (version or ""), commit, _trimmed(text))
 
 
 def role(label: str) -> int:
@@ -66,8 +68,8 @@ def in_file_name(stem: str) -> Label:
 def _stands_out(match: re.Match[str]) -> bool:
     if match[0].lower() not in EVERYDAY:
         return True
-    left = re.split(r"[,:;()\[\]]| - ", match.string[: match.start()])[-1]
-    right = re.split(r"[,:;()\[\]]| - ", match.string[match.end() :])[0]
+    left = PHRASE_END.split(match.string[: match.start()])[-1]
+    right = PHRASE_END.split(match.string[match.end() :])[0]
     return len(f"{left} {right}".split()) <= 1 or not right.strip()
 
 
@@ -76,10 +78,10 @@ def _names_both(words: list[re.Match[str]]) -> bool:
     first, last = words[0], words[-1]
     is_mixed = bool(first[1] or first[2]) != bool(last[1] or last[2])
     is_joined = is_mixed and VERSUS.fullmatch(first.string[first.end() : last.start()])
-    return bool(is_joined or re.match(r" vs\b", first.string[first.end() :]))
+    return bool(is_joined or re.match(r"[ \0]+vs\b", first.string[first.end() :]))
 
 
 def _trimmed(text: str) -> str:
-    text = re.sub(r"[(\[][\s,:@/-]*[)\]]|\(vs\b[^()]*\)", "", text)
+    text = re.sub(r"[(\[][\s,:@/-]*[)\]]|\(vs\b[^()]*\)", "", text.replace(CUT, ""))
     text = " ".join(text.split()).replace(", ,", ",").strip(" ,:;-–@/_")
     return re.sub(r"^\(([^()]*)\)$", r"\1", text)

@@ -50,6 +50,8 @@ SPELLINGS = {
     "tg_separate": ["is_tg_separate"],
 }
 NAMES = {spelling: name for name, spellings in SPELLINGS.items() for spelling in spellings}
+BUILDS = ["info_build", "commit", "branch", "version", "release", "revision", "tag"]  # as people title them
+REMARKS = ["note", "notes", "comment", "comments", "remark", "remarks"]
 # An unknown column is a setting, unless its name says that it holds a figure or belongs to the run.
 MEASUREMENT = re.compile(
     r"^(avg|samples|build|t_pp|t_tg|test_time)(?![a-z])|%|(?<![a-z/])s(?![a-z/_])"

@@ -1,36 +1,53 @@
-"""Follow the tables in a text: find each header, and cut the lines below it into named cells."""
+"""Follow the tables in a text: find each header, and tell its rows from the other lines below it."""
 
-import csv
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import takewhile
 
 from labbook.measurements import Record
+from labbook.pastes.cells import RULE, fitted, is_figure, split, stacked
 from labbook.pastes.headerless import guess_titles
-from labbook.pastes.numbers import ARROW, FIGURE, Unreadable, with_points
-from labbook.pastes.side_words import role
-from labbook.pastes.spellings import name_columns
+from labbook.pastes.numbers import Unreadable, decimal_mark, with_points
+from labbook.pastes.result_columns import TEST
+from labbook.pastes.spellings import REMARKS, name_columns
 
 SEPARATORS = ["|", "\t", ";", ",", "  "]
-RULE = re.compile(r"[\s|:+=-]*")
+LOOK_AHEAD = 200  # lines
 SUMMARY_ROW = re.compile(r'[\s|"]*+(?:total|sum|average|avg|mean|geo(?:metric )?mean)[\s":]*[|,;\t]', re.I)
-LONE_RESULT = re.compile(r"±|\| *(pp|tg) ?\d")
-DIFF_MARKS = {"-": "before", "+": "after"}
+LOG_LINE = re.compile(r"\s*+[\w.\[\]-]++ *+: ")
+DITTOS = {'"', "''", "〃", "^", "↑", "same", "ditto"}
 
 
-@dataclass(frozen=True)
-class Header:
+@dataclass
+class Table:
     """A table's separator, its columns' titles by our names for them, and its first line."""
 
     separator: str
     titles: dict[str, str]
     line: int
+    decimal_mark: str | None
+    first: Record | None = None  # the settings of the first row
+    above: Record | None = None
+    seen: dict[str, int] = field(default_factory=dict)  # the line on which each set of them first stood
+
+    def as_above(self, row: Record, settings: list[str], line: int) -> Record:
+        """A blank setting repeats the one above.
+
+        It means "none" where the first row is blank too, or where the row would then come twice.
+        """
+        own = {name: row[name] for name in settings}
+        first, above = self.first or own, self.above or own
+        own |= {name: above[name] for name, cell in own.items() if cell.lower() in DITTOS}
+        filled = own | {n: above[n] for n in own if not own[n] and first[n] and n not in REMARKS}
+        self.first, self.above = first, filled if self.seen.setdefault(str(filled), line) == line else own
+        return row | self.above
 
 
 class Tables:
-    def __init__(self, is_known: Callable[[dict[str, str]], bool]) -> None:
-        self.is_known = is_known
-        self.header: Header | None = None
+    def __init__(self, is_known: Callable[[dict[str, str]], bool], lines: Mapping[int, str]) -> None:
+        self.is_known, self.lines = is_known, lines
+        self.current: Table | None = None
         self.previous = ""  # may be the upper line of a header
         self.has_gap = False  # whether a blank line or a label has come since the last row
 
@@ -40,109 +57,121 @@ class Tables:
             self.has_gap |= not line.strip()
             return False
         previous, self.previous = self.previous, line
+        is_underlined = bool(re.match(r"[\s|:]*+-[\s:-]*+\|[\s|:-]*+$", self.lines.get(number + 1, "")))
+        own = self._cells(line)
+        if not is_underlined and self.current and "test" in self.current.titles and _names_one_test(own):
+            return False  # a row without figures
         for separator in (s for s in SEPARATORS if s in line):
             cells = split(line, separator)
-            if any(_is_figure(cell) or re.search(r"\d\.\d+ ?(t/s|±)", cell) for cell in cells):
+            # Above a rule, a title may be a number, such as 4090.
+            figures = [cell for cell in cells if is_figure(cell) and ("." in cell or not is_underlined)]
+            if figures or re.search(r"\d\.\d+ ?(t/s|±)", line):
                 return False  # a row, however else it could be cut
-            if len(cells) < 2:
-                continue
-            stacked = _stacked(split(previous, separator), cells)
-            is_whole = len(set(cells)) == len(cells) and all(cells[1:])
-            for titles in [cells, stacked] if is_whole else [stacked, cells]:
-                if titles and self.is_known(named := name_columns(tuple(titles))):
-                    self.header, self.has_gap = Header(separator, named, number), False
-                    return True
+            if len(cells) > 1 and self._start(line, previous, separator, number):
+                return True
+        if is_underlined and self.has_gap and "|" in line:
+            self.current = None  # a table of something else
         return False
 
     def next_row(self, line: str) -> Record | None:
-        """The line's cells by name, if it fits the latest header."""
-        cells = self.header and _cells(line, self.header)
-        if not self.header or not cells or len(cells) != len(self.header.titles) or self._sums_up(line):
-            return None
-        self.has_gap, self.previous = False, ""
-        return dict(zip(self.header.titles, with_points(cells), strict=True))
+        """The line's cells by name, if it holds a figure and fits the latest header."""
+        cells = self._cells(line)
+        return self._named(cells) if any(map(is_figure, cells)) else None
 
     def row(self, line: str, number: int) -> Record | None:
-        """The same, also for a row that was pasted without its header. None where the line is no row."""
-        if (row := self.next_row(line)) or self._sums_up(line):
+        """The same for any row, also one that was pasted without its header. None where the line is none."""
+        cells = self._cells(line)
+        if row := self._named(cells):
             return row
-        if self.header and (cells := _cells(line, self.header)):
-            if not (self.has_gap and self._guess_header(line, number)):
-                raise Unreadable(f"{len(cells)} cells under a header of {len(self.header.titles)}")
-        elif not self._guess_header(line, number):
-            return None
-        assert self.header
-        return dict(zip(self.header.titles, with_points(split(line, self.header.separator)), strict=True))
+        if (self.has_gap or not cells) and not self._sums_up(line) and self._guess_header(line, number):
+            return self._named(self._cells(line))
+        if self.current and cells:
+            raise Unreadable(f"{len(cells)} cells under a header of {len(self.current.titles)}")
+        return None
 
-    def _sums_up(self, line: str) -> bool:
-        """Whether this is a row such as `Total`, and not a saved row from a file of that name."""
-        return bool(SUMMARY_ROW.match(line)) and not (self.header and "source" in self.header.titles)
+    def is_cut_short(self, line: str) -> bool:
+        """llama-bench closes every row. Without that pipe, its figure may have lost digits."""
+        if not self.current or not re.search(r"\| +t/s \|\s*$", self.lines[self.current.line]):
+            return False
+        return len(split(line, "|")) == len(self.current.titles)
+
+    def _start(self, line: str, previous: str, separator: str, number: int) -> bool:
+        cells, first = split(line, separator), next(self._rows_below(number, separator), [])
+        if separator != "|" and len(cells) < 4 and not first:
+            return False  # a phrase with a comma
+        if separator == "  " and len(first) == len(cells) + 1 and line.startswith(" "):
+            cells = ["", *cells]
+        elif separator == "|":  # a log may run into the header; the rule below it has the true width
+            below = self.lines.get(number + 1, "")
+            width = len(split(below, "|") if "|" in below and RULE.fullmatch(below) else first or cells)
+            cells = fitted(line, "|", width) if width < len(cells) else cells
+        both = stacked(split(previous, separator), cells)
+        is_whole = len(set(cells)) == len(cells) and all(cells[1:])
+        for titles in [cells, both] if is_whole else [both, cells]:
+            if titles and self.is_known(named := name_columns(_with_test(titles, first))):
+                self._open(separator, named, number, number)
+                return True
+        return False
 
     def _guess_header(self, line: str, number: int) -> bool:
         for separator in (s for s in ("|", "\t", "  ") if s in line):
             if titles := guess_titles(with_points(split(line, separator))):
-                self.header, self.has_gap = Header(separator, name_columns(tuple(titles)), number), False
+                self._open(separator, name_columns(tuple(titles)), number, number - 1)
                 return True
         return False
 
+    def _open(self, separator: str, titles: dict[str, str], number: int, last_above: int) -> None:
+        mark = decimal_mark([cell for cells in self._rows_below(last_above, separator) for cell in cells])
+        self.current, self.has_gap = Table(separator, titles, number, mark), False
 
-def split(line: str, separator: str) -> list[str]:
-    if separator not in line or len(line) > csv.field_size_limit():
-        return [line]
-    if separator == "|":
-        cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|"))
-        return [cell.replace("\\|", "|").strip().strip("`") for cell in cells]
-    if separator == "  ":
-        return re.split(r" {2,}", line.strip())
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    def _rows_below(self, number: int, separator: str) -> Iterator[list[str]]:
+        """The cells of the next lines, as long as they hold figures."""
+        below = (self.lines.get(number + step, "") for step in range(1, LOOK_AHEAD))
+        rows = (split(line, separator) for line in below if not RULE.fullmatch(line))
+        return takewhile(lambda cells: len(cells) > 1 and any(map(is_figure, cells)), rows)
+
+    def _cells(self, line: str) -> list[str]:
+        """The cells of a line that is meant as a row of the current table, however badly; else none."""
+        if not self.current or self._sums_up(line):
+            return []
+        separator, names = self.current.separator, list(self.current.titles)
+        cells = fitted(line, separator, len(names))
+        if separator == "|" and len(cells) > len(names) and "ot" in names:  # a pattern's pipes are bare
+            first = names.index("ot")
+            last = first + len(cells) - len(names) + 1
+            cells[first:last] = ["|".join(cells[first:last])]
+        if all(map(RULE.fullmatch, cells)):
+            return []
+        has_figure, is_log = any(map(is_figure, cells)), bool(LOG_LINE.match(line))
+        if separator == "|":
+            is_row = line.lstrip().startswith("|") or len(cells) == len(names)
+        else:
+            is_row = len(cells) == len(names) or (2 * len(cells) > len(names) and has_figure and not is_log)
+        if is_row and (has_figure or (not is_log and (not self.has_gap or _names_one_test(cells)))):
+            return cells
+        # Right below a row, it is enough that a line has a test and a number, or nothing but numbers.
+        words = re.split(r"[\s|;,]+", TEST.sub("", line).strip(" |"))
+        has_result = (any if TEST.search(line) else all)(map(is_figure, words)) and len(cells + words) > 2
+        return cells if has_result and not self.has_gap and not line.rstrip().endswith(":") else []
+
+    def _named(self, cells: list[str]) -> Record | None:
+        if not self.current or len(cells) != len(self.current.titles):
+            return None
+        self.has_gap, self.previous = False, ""
+        return dict(zip(self.current.titles, with_points(cells, self.current.decimal_mark), strict=True))
+
+    def _sums_up(self, line: str) -> bool:
+        """Whether this is a row such as `Total`, and not a saved row from a file of that name."""
+        return bool(SUMMARY_ROW.match(line)) and not (self.current and "source" in self.current.titles)
 
 
-def divider(line: str) -> str:
-    """The words of a row that has only one, such as `| master | | |`; any other line as it is."""
-    filled = [cell for cell in split(line, "|") if cell] if line.startswith("|") else []
-    return filled[0] if len(filled) == 1 and not LONE_RESULT.search(line) else line
+def _names_one_test(cells: list[str]) -> bool:
+    return sum(bool(TEST.fullmatch(cell)) for cell in cells) == 1
 
 
-def _is_figure(cell: str) -> bool:
-    """Not a commit such as 1234567 or 12e4567, which a title may be."""
-    return bool(FIGURE.fullmatch(ARROW.split(cell)[0])) and not re.fullmatch(r"[0-9a-f]{7,}", cell)
-
-
-def _cells(line: str, header: Header) -> list[str] | None:
-    """A row's cells; None for a log line."""
-    cells, count = split(line, header.separator), len(header.titles)
-    if len(cells) < 2 or not any(map(_is_figure, cells)):
-        return None
-    while len(cells) > count and not cells[-1]:
-        cells.pop()
-    if header.separator != "|":
-        return None if 2 * len(cells) <= count else cells
-    starts, ends = line.lstrip().startswith("|"), line.rstrip().endswith("|")
-    if len(cells) == count + 1 and (starts != ends or role(cells[-1])):  # a log's words, or a side's
-        outside = cells.pop(-1 if starts else 0)
-        mark = DIFF_MARKS.get(outside, outside.strip("<-: "))
-        if role(mark) and outside != "main:":
-            cells[0] += f" ({mark})"
-    elif len(cells) > count and "ot" in header.titles:  # the tool does not escape a pattern's pipes
-        first = list(header.titles).index("ot")
-        last = first + len(cells) - count + 1
-        cells[first:last] = ["|".join(cells[first:last])]
-    return cells if starts or len(cells) == count else None
-
-
-def _stacked(upper: list[str], lower: list[str]) -> list[str] | None:
-    """The titles of a header on two lines, whose upper titles each span several columns."""
-    if sum(map(bool, upper)) < 2 or any(map(_is_figure, upper)):
-        return None
-    if len(upper) < len(lower):
-        plain = next(place for place, cell in enumerate([*lower, "end"]) if cell)
-        span, uneven = divmod(len(lower) - plain, max(1, len(upper) - plain))
-        upper = [] if uneven else upper[:plain] + [title for title in upper[plain:] for _ in range(span)]
-    if len(upper) != len(lower):
-        return None
-    titles, spanning = [], ""
-    for above, below in zip(upper, lower, strict=True):
-        spanning = above or spanning
-        adds_nothing = not below.strip("-") or above.endswith(below.strip("()[]"))  # as in a row of units
-        titles.append(above if adds_nothing else f"{spanning} {below}".strip())
-    return titles
+def _with_test(titles: list[str], first_row: list[str]) -> tuple[str, ...]:
+    """The column that holds the tests is called that, whatever its title."""
+    places = [place for place, cell in enumerate(first_row) if TEST.fullmatch(cell)]
+    if len(first_row) != len(titles) or not places or "test" in map(str.lower, titles):
+        return tuple(titles)
+    return (*titles[: places[0]], "test", *titles[places[0] + 1 :])

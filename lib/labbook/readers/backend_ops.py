@@ -37,11 +37,13 @@ def case_without_figures(line: str) -> str | None:
 
 
 def knows(titles: dict[str, str]) -> bool:
-    return {"op", "time_us"} <= set(titles)
+    return {"op", "time_us"} <= set(titles) or {"op", "op_params", "supported"} <= set(titles)
 
 
 def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     """A row of `--output sql`, if its case was timed."""
+    if "time_us" not in row:
+        raise Unreadable("test-backend-ops' CSV holds no times; run it with --output console or sql")
     if 0 in (setting_value(row.get("supported")), setting_value(row.get("passed"))) or not row["time_us"]:
         return []
     kept = ("op", "op_params", "backend", "device", "build_commit", "test_time")

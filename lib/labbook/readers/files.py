@@ -13,10 +13,11 @@ import charset_normalizer
 import pandas as pd
 
 from labbook.errors import InputError
-from labbook.measurements import Record, to_frame
+from labbook.measurements import NOT_READ, TURN, Record, to_frame
 from labbook.pastes import sql
 from labbook.pastes.json_objects import DEEPEST, TooDeep
 from labbook.pastes.marks import LABELS, settle_labels
+from labbook.pastes.side_words import in_file_name
 from labbook.readers import runs
 from labbook.readers.identity import identify
 from labbook.readers.scanner import collect, scan
@@ -76,6 +77,10 @@ def files_in(path: Location) -> list[Path]:
     return sorted(file for file in place.iterdir() if file.is_file() and file.name[0] != ".")
 
 
+def subfolders(place: Path) -> list[Path]:
+    return sorted(folder for folder in place.iterdir() if folder.is_dir() and folder.name[0] != ".")
+
+
 def about_runs(*sources: Source) -> list[str]:
     """The commits, commands and machine of those sources that are the folder of a run."""
     return runs.about(expanded(path) for path in _each(sources) if isinstance(path, str | os.PathLike))
@@ -133,10 +138,33 @@ def _scan_path(path: str) -> Found:
         return scan_bytes(standard_input(), "stdin")
     place = expanded(path)
     try:
-        run = runs.run_at(place)
-        return _scan_run(run) if run else _scan_files(place)
+        records, problems = _scan_place(place)
+        if not records and place.is_dir():
+            records, more = _scan_subfolders(place)
+            problems += more
+        return records, problems
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+
+
+def _scan_place(place: Path) -> Found:
+    run = runs.run_at(place)
+    return _scan_run(run) if run else _scan_files(place)
+
+
+def _scan_subfolders(place: Path) -> Found:
+    """A subfolder's name is a side, as in `master/`, or else the setting `folder`."""
+    records, problems = [], []
+    for folder in subfolders(place):
+        found, unread = _scan_place(folder)
+        label = in_file_name(folder.name)
+        is_side = label.side and len({record.get("side") for record in found}) == 1
+        named = {"side": label.side, "folder": label.rest or None} if is_side else {"folder": folder.name}
+        records += [record | named for record in found]
+        problems += unread
+    if not records:
+        problems.append("A folder means its own files, or else those of its subfolders, one level down.")
+    return records, problems
 
 
 def _scan_run(run: runs.Run) -> Found:
@@ -145,7 +173,7 @@ def _scan_run(run: runs.Run) -> Found:
         output, log = ((str(file), _contents(file)) for file in runs.output_files(run.folder, launch))
         found, unread = scan_launch(output, log)
         stated = {"side": launch["side"], "launch": launch["number"], "info_test_time": launch["started"]}
-        records += [record | stated for record in found]
+        records += [record | stated | {TURN: launch["number"]} for record in found]
         problems += unread
     if run.missing:
         problems.append(f"The run in {run.folder} is unfinished: {run.missing} launches are still to do.")
@@ -160,8 +188,6 @@ def _scan_files(place: Path) -> Found:
         problems += unread
         if not found and not unread and len(files) > 1:
             problems.append(f"{file}: holds no measurement")
-    if not files:
-        problems.append("A folder means its own files; those in its subfolders are not read.")
     if place.is_dir():  # its files may be different machines
         records = [record | {"name": record.get("name", Path(record["source"]).stem)} for record in records]
     return records, problems
@@ -185,7 +211,8 @@ def _within_limit(stream: BinaryIO, name: str, size: int = 0) -> bytes:
 def _required(path: str, found: Found) -> Found:
     records, problems = found
     if len(problems) > MOST_WARNINGS:
-        problems = [*problems[:MOST_WARNINGS], f"{path}: {len(problems) - MOST_WARNINGS} more were not read."]
+        first = sorted(problems, key=lambda problem: NOT_READ not in problem)[:MOST_WARNINGS]
+        problems = [*first, f"{path}: {len(problems) - MOST_WARNINGS} more were not read."]
     if not records:
         raise InputError("\n".join([f"No measurement in {path}. {EXPECTED}", *problems]))
     return records, problems

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from labbook.measurements import COMMIT, alike, column, in_order, numbered, with_defaults
+from labbook.measurements import COMMIT, REQUEST, TURN, alike, column, in_order, numbered
 from labbook.pastes.side_words import in_file_name
+from labbook.readers.defaults import with_defaults
 from labbook.readers.extras import with_extras
 
 
@@ -56,15 +57,32 @@ def _launches(rows: pd.DataFrame, as_launches: bool) -> pd.Series:
     is_dated &= column(rows, "cpu").notna() | column(rows, "device").notna()
     if not as_launches and not is_dated.any():
         return rows["launch"]
-    # The same time and figure twice is one launch that was saved twice. Equal rows of one table
-    # may be different model files, so they share a launch, and stay without a partner.
-    dated = rows.sort_values("measured_at", kind="stable")
-    tables = rows.assign(table=column(rows, "info_table").fillna(rows["line"]))
+    # The same time and figure twice is one launch that was saved twice. A run's clock needs no figure.
+    figures = rows[["value", "stddev"]].where(column(rows, TURN).isna(), axis="index")
+    dated = rows.assign(**figures).sort_values("measured_at", kind="stable")
     occasion = numbered(dated, ["info_test_time", "value", "stddev"]).sort_index()
-    occasion = occasion.where(is_dated, len(rows) + numbered(tables, ["source", "table"]))
+    occasion = occasion.where(is_dated | column(rows, TURN).notna(), len(rows) + _printouts(rows))
 
     builds = alike(rows, "side", COMMIT)
     clashes = occasion.groupby([builds, rows["launch"]], dropna=False).transform("nunique") > 1
     is_open = (rows["launch"].isna() | clashes).groupby(builds).transform("any") & (is_dated | as_launches)
     counted = occasion.groupby(builds).rank(method="dense")
     return rows["launch"].astype(object).mask(is_open, counted).infer_objects()
+
+
+def _printouts(rows: pd.DataFrame) -> pd.Series:
+    """Number what one process printed: a table, a line, or all the requests in a log.
+
+    Copies, which agree in every figure, get one number.
+    """
+    is_table = column(rows, "info_table").notna()
+    place = rows["line"].astype(float).mask(is_table, column(rows, "info_table").astype(float))
+    place = place.mask(column(rows, REQUEST).notna())
+    figures = (rows["value"].map(str) + "±" + rows["stddev"].map(str) + " ").astype(object)
+    in_file, in_place = (
+        figures.groupby(numbered(rows.assign(place=place), names)).transform("".join)
+        for names in (["source"], ["source", "place"])
+    )
+    # A line has too few figures to tell a copy from a coincidence, so its whole file must agree.
+    content = in_place.where(is_table, in_file.map(hash).map(str) + place.map(str))
+    return pd.Series(pd.factorize(content)[0], rows.index)

@@ -4,20 +4,28 @@ import re
 
 from labbook.measurements import INFO, Record
 from labbook.pastes.marks import MARKED
-from labbook.pastes.numbers import ARROW, Unreadable, count, mean_and_deviation
-from labbook.pastes.result_columns import TEST, UNIT, Column, is_ratio, named_work, result_columns
+from labbook.pastes.numbers import ARROW, FIGURE, Unreadable, count, mean_and_deviation
+from labbook.pastes.result_columns import (
+    TEST,
+    UNIT,
+    Column,
+    is_ratio,
+    is_statistic,
+    named_work,
+    result_columns,
+)
 from labbook.pastes.side_words import parse_label, role
 from labbook.pastes.spellings import as_settings, holds_measurement, setting_value
 from labbook.readers import backend_ops, batched_bench
 
 BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]{1,60})[)\]]")
 OPERATION = re.compile(r"[A-Z][A-Z0-9_]+\(\w+=.*\)")
-GAPS = {"", "-", "--", "–", "—", "n/a", "na", "oom"}  # a side that was not measured
+GAP = re.compile(r"\W*|x|n/?a|(oom|fail|crash|error|skip|time ?out)\D*", re.IGNORECASE)  # not measured
 
 
 def knows(titles: dict[str, str]) -> bool:
     columns = result_columns(tuple(titles.items())).values()
-    if "test" in titles or any(column.work and column.unit for column in columns):
+    if "test" in titles or any(c.work and (c.unit or "pp" in c.work) for c in columns):
         return bool(columns)
     has_room_for_test = len(titles) > len(columns)
     is_telling = [c.unit or c.work or (has_room_for_test and role(c.side or "")) for c in columns]
@@ -29,32 +37,35 @@ def assumes_unit(titles: dict[str, str]) -> bool:
     return not any(column.unit for column in result_columns(tuple(titles.items())).values())
 
 
+def settings(titles: dict[str, str]) -> list[str]:
+    """The columns that say what was measured."""
+    columns = result_columns(tuple(titles.items()))
+    return [n for n, title in titles.items() if not (n in columns or is_ratio(title) or is_statistic(title))]
+
+
 def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     """A measurement for each of the row's results."""
     columns = result_columns(tuple(titles.items()))
-    cells = {name: cell for name, cell in row.items() if name not in columns}
-    ratios = {f"{INFO}{n}": setting_value(cells.pop(n)) for n in list(cells) if is_ratio(titles[n])}
+    cells = {name: row[name] for name in settings(titles)}
+    asides = {INFO + n: setting_value(cell) for n, cell in row.items() if n not in columns and n not in cells}
     mark = _take_mark(cells)
     shared = _describe(cells, columns)
-    if shared is None:
-        return []
     records = []
     for name, column in columns.items():
-        cell = str(row[name])
+        both = ARROW.split(cell := str(row[name]))
         is_sure = column.unit or column.work or role(column.side or "")
-        if (cell.lower() in GAPS and len(columns) > 1) or not (is_sure or re.search(r"\d\.\d", cell)):
-            continue
-        both = ARROW.split(cell)
+        if len(columns) > 1 and (GAP.fullmatch(cell) or not (is_sure or FIGURE.fullmatch(both[0]))):
+            continue  # the row's other figures will lack a partner
         sides = ["before", "after"] if len(both) == 2 else [column.side or mark] * len(both)
         for side, figure in zip(sides, both, strict=True):
-            record = shared | (column.work or {}) | ratios | _figure(figure, column, shared) | {"side": side}
+            record = shared | (column.work or {}) | asides | _figure(figure, column, shared) | {"side": side}
             extras = {"heading": column.heading, MARKED: bool(mark)}
             records.append(record | {key: value for key, value in extras.items() if value})
     return records
 
 
-def _describe(cells: Record, columns: dict[str, Column]) -> Record | None:
-    """The tool and the settings of a row; None for a row of some unrelated table."""
+def _describe(cells: Record, columns: dict[str, Column]) -> Record:
+    """The tool and the settings of a row."""
     case = next((name for name, cell in cells.items() if OPERATION.fullmatch(str(cell))), None)
     if case or "op" in cells:
         return backend_ops.describe({"op" if name == case else name: cell for name, cell in cells.items()})
@@ -66,14 +77,13 @@ def _describe(cells: Record, columns: dict[str, Column]) -> Record | None:
         (n for n in ["test", *cells] if n in cells and (n == "test" or _is_test(str(cells[n])))), None
     )
     if name is None:  # a comparison that does not say of what
-        is_speed = all(column.unit for column in columns.values())
-        return {"tool": "llama-bench", "phase": "both"} | as_settings(cells) if is_speed else None
+        if not all(column.unit for column in columns.values()):
+            raise Unreadable("the row names no test such as pp512, and no column says t/s")
+        return {"tool": "llama-bench", "phase": "both"} | as_settings(cells)
     test = str(cells.pop(name))
     work, rest = named_work(UNIT.sub("", test).replace("()", ""))
     if work and holds_measurement(rest.lower()):
         raise Unreadable(f"{test!r} is not a speed")
-    if work is None and not any(column.unit for column in columns.values()):
-        return None
     if work is None or work.get("pp") == work.get("tg") == 0:
         raise Unreadable(f"{test!r} is not a test such as pp512 or tg128 @ d4096")
     stated = {"depth": count(cells.pop("depth"))} if cells.get("depth") else {}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from labbook.errors import InputError
 from labbook.measurements import Record, text
@@ -11,6 +12,21 @@ from labbook.measurements import Record, text
 RECORD = "run.json"
 FORMAT, VERSION = "labbook run", 1
 SIDES = ("before", "after")
+BUILD = {"source": str, "options": [str], "compiler": str}
+SHAPE = {  # of a record; a name with ? may be missing
+    "version": int,
+    "commands": dict.fromkeys(SIDES, str),
+    "programs": dict,
+    "directory": str,
+    "order": [[str]],
+    "launches": [{"side": str, "number": int, "started": str, "seconds?": int | float, "devices?": [str]}],
+    "libraries?": dict,
+    "builds?": {"before?": BUILD, "after?": BUILD},
+    "stand_ins?": dict,
+    "machine?": {"cpu?": str, "system?": str},
+    "warm_up?": int,
+    "cool_down?": int | float,
+}
 
 
 @dataclass(frozen=True)
@@ -27,25 +43,39 @@ def read_record(folder: Path) -> Record | None:
         return None
     data = path.read_bytes()
     try:
-        record: Record = json.loads(data)
-        if not isinstance(record, dict) or record.get("format") != FORMAT:
-            return None
-        if record["version"] != VERSION:
-            raise InputError(f"{path} has format version {record['version']}; this labbook reads {VERSION}.")
-        is_whole = {"commands", "directory", "programs"} <= set(record) and len(record["order"]) > 0
-        is_whole &= all(
-            launch["side"] in SIDES and type(launch["number"]) is int and isinstance(launch["started"], str)
-            for launch in record["launches"]
-        )
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, RecursionError):
-        if FORMAT.encode() not in data:
-            return None
-        is_whole = False
-    if not is_whole:
-        raise InputError(f"{path} is damaged. Move it away to read the launches' files with --as-launches.")
-    return record
+        record = json.loads(data)
+    except (ValueError, RecursionError):
+        record = None
+    if isinstance(record, dict) and record.get("format") == FORMAT:
+        if type(version := record.get("version")) is int and version != VERSION:
+            raise InputError(f"{path} has format version {version}; this labbook reads {VERSION}.")
+        if _is_whole(record):
+            return record
+    elif FORMAT.encode() not in data and not (folder / "before" / "01.txt").exists():
+        return None  # some other program's file of that name
+    raise InputError(f"{path} is damaged. Move it away to read the launches' files with --as-launches.")
+
+
+def _is_whole(record: Record) -> bool:
+    if not _fits(record, SHAPE) or not record["order"]:
+        return False
+    planned = [(side, number) for number, pair in enumerate(record["order"], 1) for side in pair]
+    done = [(launch["side"], launch["number"]) for launch in record["launches"]]
+    builds = record.get("builds") or dict.fromkeys(SIDES)
+    has_both = all(sorted(sides) == sorted(SIDES) for sides in [*record["order"], builds])
+    return has_both and len(set(done)) == len(done) and set(done) <= set(planned)
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    """Whether a JSON value has a shape such as `SHAPE`."""
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
+    if not isinstance(shape, dict):
+        return isinstance(value, shape)
+    return isinstance(value, dict) and all(
+        _fits(value[name], part) if (name := key.rstrip("?")) in value else key.endswith("?")
+        for key, part in shape.items()
+    )
 
 
 def output_files(folder: Path, launch: Record) -> tuple[Path, Path]:
@@ -72,12 +102,7 @@ def run_at(place: Path) -> Run | None:
 def about(places: Iterable[Path]) -> list[str]:
     """How the runs among these paths were made, a fact to a line."""
     folders = dict.fromkeys(run.folder for place in places if (run := run_at(place)))
-    try:
-        return list(
-            dict.fromkeys(text(fact) for folder in folders for fact in _facts(read_record(folder) or {}))
-        )
-    except (KeyError, TypeError, AttributeError):
-        raise InputError(f"A {RECORD} in {', '.join(map(str, folders))} is damaged.") from None
+    return list(dict.fromkeys(text(fact) for folder in folders for fact in _facts(read_record(folder) or {})))
 
 
 def _facts(record: Record) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from labbook.measurements import COLUMNS, COMMIT, PHASES, Record
+from labbook.measurements import COLUMNS, COMMIT, PHASES, TURN, Record
 from labbook.pastes.numbers import Unreadable, count, number
 from labbook.pastes.spellings import setting_value
 
@@ -19,6 +19,7 @@ WORDS = {
     "info_heading",
     COMMIT,
 }
+FROM_A_RUN = re.compile(r"(before|after)[/\\]\d+\.(txt|log) \S+\+00:00$")  # its file, and its clock
 
 
 def knows(titles: dict[str, str]) -> bool:
@@ -38,6 +39,8 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
             record[name] = convert(record[name])
     if "samples" in record:
         record["samples"] = tuple(map(number, re.findall(r"[^\s,()\[\]]+", str(record["samples"]))))
+    if "launch" in record and FROM_A_RUN.search(f"{record.get('source')} {record.get('info_test_time')}"):
+        record.setdefault(TURN, record["launch"])  # the first release did not save it
     return [record]
 
 

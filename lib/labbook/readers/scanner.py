@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from labbook.measurements import Record
+from labbook.measurements import NOT_READ, Record
+from labbook.pastes.cells import divider
 from labbook.pastes.headings import Headings
 from labbook.pastes.lines import pieces
 from labbook.pastes.numbers import Unreadable
 from labbook.pastes.side_words import parse_label
 from labbook.pastes.spellings import name_columns
-from labbook.pastes.tables import Tables, divider
+from labbook.pastes.tables import Tables
 from labbook.readers import backend_ops, batched_bench, llama_bench, rate_tables, saved, timings
 from labbook.readers.banners import Banners
 
@@ -37,24 +38,37 @@ def scan(text: str, source: str) -> tuple[list[Record], list[str]]:
 def collect(
     numbered: Iterable[tuple[int, str | Record]], source: str, cut_line: int | None = None
 ) -> tuple[list[Record], list[str]]:
-    scanner, records, problems = Scanner(cut_line), [], []
+    numbered = list(numbered)
+    scanner = Scanner({line: piece for line, piece in numbered if isinstance(piece, str)}, cut_line)
+    records, problems = [], []
     for line, piece in numbered:
         try:
             found = scanner.take(piece, line)
         except Unreadable as error:
-            problems.append(f"{source}:{line}: not read: {error}")
+            problems.append(f"{source}:{line}: {NOT_READ}: {error}")
             continue
-        for record in found:
-            if 1e-30 < record["value"] < 1e30:  # not zero, inf or nan
-                record.setdefault("source", source)
-                record.setdefault("line", line)
-                records.append(record)
+        for record in filter(_is_measured, found):
+            record.setdefault("source", source)
+            record.setdefault("line", line)
+            records.append(record)
     scanner.end_table()
     unlabelled_first = records and not records[0].get("side")
     if unlabelled_first and scanner.headings.waits_for_results() and any(r.get("side") for r in records):
         problems.append(f"{source}: the labels seem to stand below their results; move them above.")
         records = [record | {"side": None} for record in records]
     return records, problems
+
+
+def _is_measured(record: Record) -> bool:
+    return bool(1e-30 < record["value"] < 1e30)  # not zero, inf or nan
+
+
+def _measure(reader: Any, row: Record, titles: dict[str, str]) -> list[Record]:
+    """A row yields a measurement or a warning. Only the tools say by themselves what they did not time."""
+    records: list[Record] = reader.measure(row, titles)
+    if reader not in (backend_ops, timings) and not any(map(_is_measured, records)):
+        raise Unreadable("the row holds no figure above zero")
+    return records
 
 
 @lru_cache(maxsize=256)
@@ -65,10 +79,10 @@ def _reader_for(titles: tuple[tuple[str, str], ...]) -> Any:
 class Scanner:
     """What earlier lines say about the results below them."""
 
-    def __init__(self, cut_line: int | None) -> None:
+    def __init__(self, lines: dict[int, str], cut_line: int | None) -> None:
         self.cut_line = cut_line  # the last line, if the text stops before its end
         self.headings, self.banners = Headings(), Banners()
-        self.tables = Tables(lambda titles: _reader_for(tuple(titles.items())) is not None)
+        self.tables = Tables(lambda titles: _reader_for(tuple(titles.items())) is not None, lines)
         self.table: list[Record] = []  # the rows of the latest table
         self.table_settings: Record = {}
         self.open_case = ""  # an operation whose figures a log line has pushed to a later line
@@ -100,7 +114,7 @@ class Scanner:
         titles = name_columns(tuple(found))
         reader = _reader_for(tuple(titles.items()))
         if reader and (reader is not rate_tables or "speed_pp" in titles or "test" in titles):
-            records = reader.measure(dict(zip(titles, found.values(), strict=True)), titles)
+            records = _measure(reader, dict(zip(titles, found.values(), strict=True)), titles)
             return records if reader is saved else self.placed(records)
         logged = timings.measure_line(str(found.get("msg", ""))[:LONGEST_LINE])  # the old server's log
         return self.placed(logged) + self.take_object(list(found.values()))
@@ -113,32 +127,35 @@ class Scanner:
             return self.placed([record | own_side for record in records if not self.echoes_table(record)])
         if case := backend_ops.case_without_figures(line):
             self.open_case = case
-            return None if "us/run" in line else []
-        if self.banners.take(line, self.table):
+            return None if LOOKS_LIKE_RESULT.search(line) else []
+        if self.banners.take(line, self.table) and not line.rstrip().endswith("|"):  # or it ran into a table
             return []
         if self.tables.take_header(line, number):
             self.end_table()
             self.table_settings, self.banners.next_settings = self.banners.next_settings, {}
             return []
-        header = self.tables.header
+        table = self.tables.current
         if (row := self.tables.row(line, number)) is None:
             return None
-        if self.tables.header is not header:
+        if self.tables.current is not table:
             self.end_table()
         return self.take_row(row, line, number)
 
     def take_row(self, row: Record, line: str, number: int) -> list[Record]:
-        if number == self.cut_line and line[0] in '|"' and line.rstrip()[-1] != line[0]:
+        is_unclosed = line[0] in '|"' and line.rstrip()[-1] != line[0]
+        if is_unclosed and (number == self.cut_line or self.tables.is_cut_short(line)):
             raise Unreadable("the row is cut short")
-        header = self.tables.header
-        assert header
-        reader = _reader_for(tuple(header.titles.items()))
-        records: list[Record] = reader.measure(row, header.titles)
+        table = self.tables.current
+        assert table
+        reader = _reader_for(tuple(table.titles.items()))
+        if reader is rate_tables:
+            row = table.as_above(row, rate_tables.settings(table.titles), number)
+        records = _measure(reader, row, table.titles)
         if reader is saved:
             return records
-        if reader is rate_tables and self.speaks_of_times and rate_tables.assumes_unit(header.titles):
+        if reader is rate_tables and self.speaks_of_times and rate_tables.assumes_unit(table.titles):
             raise Unreadable("the text speaks of times, and no column says t/s")
-        place = {"info_table": header.line} if reader is rate_tables else {}
+        place = {"info_table": table.line} if reader is rate_tables else {}
         records = self.placed([record | self.table_settings | place for record in records])
         self.table += records
         return records

@@ -2,7 +2,7 @@
 
 import re
 
-from labbook.measurements import Record
+from labbook.measurements import REQUEST, Record
 from labbook.pastes.numbers import NUMBER, count, number, with_points
 
 LINE = re.compile(
@@ -13,6 +13,7 @@ LINE = re.compile(
 ONE_LINE = re.compile(
     rf"\[\s*Prompt:\s*({NUMBER}) t/s\s*\|\s*Generation:\s*({NUMBER}) t/s\s*\]", re.IGNORECASE
 )
+AT_EXIT = re.compile(r"perf\w*_print|llama_print_timings", re.IGNORECASE)  # once in a process
 PHASES = {"prompt": "prompt", "predicted": "generation"}
 
 
@@ -20,13 +21,16 @@ def measure_line(line: str) -> list[Record]:
     """The rates in `prompt eval time` and `eval time` lines, or in llama-cli's one line."""
     if both := ONE_LINE.search(line):
         rates = map(number, with_points([both[1], both[2]]))
-        return [_record(phase, rate) for phase, rate in zip(PHASES.values(), rates, strict=True)]
+        return [
+            _record(phase, rate) | {REQUEST: 1} for phase, rate in zip(PHASES.values(), rates, strict=True)
+        ]
     records = []
     for match in LINE.finditer(line):
         total, each, *printed = map(number, with_points([cell for cell in match.group(2, 4, 5) if cell]))
         tokens = count(match[3])
         rate = printed[0] if printed else total and 1000 * tokens / total  # the oldest builds print none
         details = {"info_tokens": tokens, "info_ms": total, "info_ms_per_token": each}
+        details |= {} if AT_EXIT.search(line) else {REQUEST: 1}
         records.append(_record("prompt" if match[1] else "generation", rate) | details)
     return records
 
@@ -40,6 +44,7 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     details = {"info_tokens": "n", "info_ms": "ms", "info_ms_per_token": "per_token_ms"}
     return [
         _record(phase, number(row[f"{key}_per_second"]))
+        | {REQUEST: 1}
         | {info: number(row[f"{key}_{name}"]) for info, name in details.items() if row.get(f"{key}_{name}")}
         for key, phase in PHASES.items()
         if row.get(f"{key}_per_second") is not None

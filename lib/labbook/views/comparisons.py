@@ -77,6 +77,8 @@ def legend(rows: pd.DataFrame, threshold: float) -> list[str]:
         notes.append("With fewer than three launches a side, a range is rough: it is no 95 % interval.")
     if (most := rows["info_launches"].max()) >= 3:
         notes.append(f"Ranges over {most} launches a side hold for all rows together, with 95 % confidence.")
+    if (column(rows, "info_pairs_kept") < rows["info_launches"]).any():
+        notes.append("The figures leave out the fifth of the pairs of launches at each extreme.")
     if rows["low"].isna().any():
         notes.append("Rows without a range have unknown spread.")
     return notes

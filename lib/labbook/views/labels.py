@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from labbook.measurements import DEFAULTS, PLACES, is_setting, text
+from labbook.measurements import PLACES, is_setting, text
+from labbook.readers.defaults import DEFAULTS
 
-SELF_EXPLAINING = {*PLACES, "setup", "op", "test", "phase", "label", "path"}
+SELF_EXPLAINING = {*PLACES, "setup", "op", "test", "phase", "folder", "label", "path"}
 
 
 def with_test_names(rows: pd.DataFrame) -> pd.DataFrame:
@@ -51,7 +52,7 @@ def constants(rows: pd.DataFrame) -> str:
         name for name in [*filter(is_setting, rows), _work(rows)] if name in rows and name not in varying
     ]
     if first.get("tool") == "llama-bench":  # like the tool, leave out what is at its default
-        names = [name for name in names if name == "fa" or first[name] not in DEFAULTS.get(name, ())]
+        names = [name for name in names if name in ("fa", "ngl") or first[name] not in DEFAULTS.get(name, ())]
     return describe(first, names)
 
 
