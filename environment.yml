@@ -17,7 +17,7 @@ dependencies:
   - nbconvert>=7.16.5
   - numba>=0.62
   - numpy>=2
-  - pandas>=2.2
+  - pandas>=2.2.2
   - papermill>=2.6
   - platformdirs>=4
   - rich>=13.7

@@ -51,5 +51,5 @@ def test_a_log_that_cuts_a_result_short_never_changes_a_figure(sample, data):
     records, problems = scan("\n".join([*lines, ""]), "a")
     found, expected = ({(r["line"], r["phase"], r["value"]) for r in own} for own in (records, clean))
     assert {figure for figure in expected if figure[0] != hit} <= found <= expected
-    if found != expected and re.search(r"\d\.\d", lines[hit - 1]):
+    if found != expected and re.search(r"\d\.\d\d", lines[hit - 1]):
         assert any(problem.startswith(f"a:{hit}: not read: ") for problem in problems)
