@@ -21,6 +21,7 @@ dependencies:
   - papermill>=2.6
   - platformdirs>=4
   - rich>=13.7
+  - ruptures>=1.1.9
   - scipy>=1.13
   - seaborn>=0.13.2
   - typer>=0.16

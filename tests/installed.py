@@ -16,7 +16,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="résumé ") as folder:
         os.chdir(folder)
         subprocess.run([*LABBOOK, "build", "-p", "live=false"], check=True)
-        assert len(list(Path("reports").glob("*.html"))) == 8
+        assert len(list(Path("reports").glob("*.html"))) == 10
 
         sides = sorted((DATA / "published" / "pr-17103").glob("*.txt"))
         subprocess.run([*LABBOOK, "compare", *sides, "--html", "page.html"], check=True)

@@ -17,7 +17,8 @@ class Page:
         self.verdicts = [verdict.get_text().lower() for verdict in self.html.select(".verdict")]
         self.figures = self.html.select("figure img")
         printed = [output.get_text() for output in self.html.select("pre.output")]
-        self.stray_output = [words for words in printed if not words.startswith(("Passed:", "Failed:"))]
+        meant = ("Passed:", "Failed:", "Lasting steps:", "# ")
+        self.stray_output = [words for words in printed if not words.startswith(meant)]
 
     @property
     def claims(self):

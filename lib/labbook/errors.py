@@ -1,13 +1,30 @@
 """The errors that users are meant to see."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 OPTION = re.compile(
     r"(?<!\S)--(?:by(?! needs) (\w+)|where (side=\w+)|(by|where|baseline|names|plot-x|as-launches)\b)"
 )
 
 
-class InputError(ValueError):
+class UserError(Exception):
+    """Its message is all that a user needs. In a run, `side` is the one that is at fault."""
+
+    side: str | None = None
+
+
+@contextmanager
+def blaming(side: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        error.side = side
+        raise
+
+
+class InputError(UserError, ValueError):
     """An argument or a file cannot be used. The message says why, and what would do."""
 
     def _render_traceback_(self) -> list[str]:
@@ -15,7 +32,7 @@ class InputError(ValueError):
         return [as_parameters(str(self))]
 
 
-class RunError(RuntimeError):
+class RunError(UserError, RuntimeError):
     """A launch or a notebook failed, or a kernel gave a wrong result. The message says how."""
 
 

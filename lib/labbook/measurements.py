@@ -65,6 +65,13 @@ def to_records(frame: pd.DataFrame) -> list[Record]:
     return [{name: _plain(cell) for name, cell in row.items()} for row in frame.to_dict("records")]
 
 
+def settings_of(frame: pd.DataFrame) -> pd.Series:
+    """The settings that each row states, as a dict of plain values."""
+    records = to_records(frame[["tool", *filter(is_setting, frame)]])
+    stated = [{n: value for n, value in row.items() if value is not None and n != "tool"} for row in records]
+    return pd.Series(stated, frame.index, dtype=object)
+
+
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
     """A column, which is all gaps if the frame lacks it."""
     return frame[name] if name in frame else pd.Series(math.nan, frame.index)

@@ -3,6 +3,7 @@ import pytest
 
 import labbook
 from labbook.measurements import select
+from labbook.readers import parse
 from samples import PUBLISHED, batched, bench, ops
 
 SIDES = {
@@ -112,3 +113,9 @@ def test_only_repeated_launches_confirm(after, verdict, confirmed):
 def test_files_of_one_name_are_told_apart_by_folder(write):
     comparison = labbook.compare(write("old/r.md", bench({"tg8": 5})), write("new/r.md", bench({"tg8": 5})))
     assert (comparison.baseline, list(comparison.rows["side"])) == ("old", ["new"])
+
+
+@pytest.mark.parametrize(("builds", "points_to_it"), [(6, True), (3, False)])
+def test_many_builds_point_to_the_history_notebook(builds, points_to_it):
+    text = "".join(bench({"tg8": 10}) + f"\nbuild: abc{n:04} ({7000 + n})\n\n" for n in range(builds))
+    assert any("build history" in w for w in labbook.compare(parse(text, "a")).warnings) == points_to_it

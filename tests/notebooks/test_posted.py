@@ -21,6 +21,8 @@ EXPECTED = {  # each claim's set-up, verdict and mean speedup
     "5_pr13496_vector_kernel": [("posted", HOLDS, 1.952)],
     "6_compare": [("skip-on", HOLDS, 1.140), ("skip-on", HOLDS, 1.140)],
     "7_explore": [],
+    "8_history": [],
+    "9_sweep": [],
 }
 each_page = pytest.mark.parametrize("name", EXPECTED)
 

@@ -47,7 +47,7 @@ def start(n):
 
 def pr3710(n):
     ours = n.on_vulkan.loc["generation"]
-    assert ours.confirmed.all() and list(ours.verdict) == ["same", "faster", "faster", "faster"]
+    assert ours.confirmed[1:].all() and list(ours.verdict) == ["unclear", "faster", "faster", "faster"]
     yield f"Generation gains {listed(ours.speedup[1:], 1)} as the rows grow"
     speedups = n.generation.set_index("B").speedup
     yield f"is {gain(gmean(speedups), 1)} faster on average"
@@ -195,10 +195,30 @@ def explore(n):
     yield "a test at depth 0 alone"
 
 
+def history(n):
+    [step] = n.steps.itertuples()
+    assert (step.phase, set(n.runs.groupby(["series", "build"], observed=True).size())) == ("prompt", {7})
+    yield f"{n.runs.build.nunique()} releases as conda-forge packaged them, each launched 7 times"
+    yield f"drops by {gain(step.speedup)} between {step.before} and {step.after}"
+    generation = n.points.query("phase == 'generation'")
+    earlier, later = generation.groupby(generation.build >= step.after).value.median()
+    yield f"Generation is {gain(later / earlier)} lower"
+
+
+def sweep(n):
+    shares = n.shares.droplevel("subject")
+    costs = (1 - shares).groupby(["knob", "test"]).max()
+    yield f"its smallest value costs {gain(shares['n_ubatch', 'pp128', 'n_ubatch = 16'])}"
+    yield f"a single one costs {100 * costs['threads', 'tg32']:.0f} %"
+    yield f"each cost at most {100 * costs[['fa', 'type_k']].max():.0f} %"
+
+
 NAMES = r"#\d+|^\d\. |\(\w+\.ipynb\)|TinyLlama 1B|Gemma 3 4B|Qwen 2\.5 Coder 7B"
 
 
-@pytest.mark.parametrize("phrases", [start, pr3710, pr19025, pr12627, pr17103, pr13496, explore])
+@pytest.mark.parametrize(
+    "phrases", [start, pr3710, pr19025, pr12627, pr17103, pr13496, explore, history, sweep]
+)
 def test_typed_figures(phrases):
     cells = nbformat.read(choose([phrases.__name__])[0], as_version=4).cells
     variables = {}

@@ -5,10 +5,12 @@ Each command imports what is heavy only once it runs.
 
 import io
 import sys
+from contextlib import nullcontext
 
 import typer
 
 from labbook.cli import bench, compare, models, pages, read, replay, run, studies
+from labbook.cli.bisecting import answering_git
 from labbook.cli.presenting import warn
 from labbook.errors import InputError, RunError
 
@@ -30,6 +32,12 @@ for command in (
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    is_bisecting = any(word.partition("=")[0] == "--bisect" for word in sys.argv)
+    with answering_git() if is_bisecting else nullcontext():
+        _run_command()
+
+
+def _run_command() -> None:
     try:
         app(prog_name="labbook")
     except (InputError, OSError) as error:

@@ -36,6 +36,14 @@ class Output:
 
     def present(self, paths: Sequence[str], options: Options) -> int:
         """Returns the exit status."""
+        comparison = self.show(paths, options)
+        if not (self.fail_on_regression or self.fail_on_unclear):
+            return 0
+        passes, why = gate(comparison, self.fail_on_unclear)
+        warn([why])
+        return 0 if passes else 1
+
+    def show(self, paths: Sequence[str], options: Options) -> Comparison:
         with tempfile.TemporaryDirectory() as folder:
             # The report's notebook reads the input again, which a pipe does not allow.
             paths = [_kept(path, Path(folder, str(n))) if self.html else path for n, path in enumerate(paths)]
@@ -50,11 +58,7 @@ class Output:
                 _write(self.html, single_page("compare", parameters))
         if self.says_sensitivity:
             self._conclude(sensitivity(comparison.rows, comparison.threshold))
-        if not (self.fail_on_regression or self.fail_on_unclear):
-            return 0
-        passes, why = gate(comparison, self.fail_on_unclear)
-        warn([why])
-        return 0 if passes else 1
+        return comparison
 
     def _print(self, comparison: Comparison) -> None:
         warn(comparison.warnings)

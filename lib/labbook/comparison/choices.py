@@ -21,8 +21,8 @@ def choices_in(rows: pd.DataFrame) -> dict[str, pd.Series]:
 
 def _headings(rows: pd.DataFrame) -> pd.Series:
     """All that the labels above a row say."""
-    heading = column(rows, "heading").astype(object).fillna(column(rows, "info_heading"))
-    both = heading.map(text) + ", " + rows["side"].map(text)
+    own, title = (column(rows, name).map(text) for name in ("heading", "info_heading"))
+    both = own.where(own != "", title) + ", " + rows["side"].map(text)
     return both.str.strip(", ").replace("", None)
 
 

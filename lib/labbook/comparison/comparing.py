@@ -12,9 +12,15 @@ from labbook.comparison.pairing import REPEATED, SEVERAL_TIMES, Pairing, pair, p
 from labbook.comparison.result import Comparison
 from labbook.comparison.sides import find_sides
 from labbook.errors import InputError
-from labbook.measurements import alike, column, tidy
+from labbook.measurements import COMMIT, alike, column, tidy
 from labbook.readers.extras import with_extras
 from labbook.readers.files import about_runs
+
+MANY_BUILDS = 6
+HISTORY = (
+    "These are many builds. For a timeline, and the build at which the speed changed, "
+    "run labbook build history -p paths=FOLDER."
+)
 
 
 def compare(
@@ -43,6 +49,8 @@ def compare(
     inputs = gather(listed, options.as_launches, settings_in(options.where))
     found = find_sides(keep_where(inputs.rows, options.where), inputs, options)
     baseline, *others = found.order
+    if len(others) >= MANY_BUILDS - 1 and _are_builds(found.rows):
+        found.warnings.append(HISTORY)
     pairings = {side: pair(found.rows, baseline, side) for side in others}
     warnings = inputs.warnings + found.warnings
     for side, pairing in pairings.items():
@@ -76,6 +84,11 @@ def compare(
         tidy(measurements.sort_values("side", key=lambda side: side.map(found.order.index), kind="stable")),
         about_runs(*(given for given in listed if not isinstance(given, pd.DataFrame))),
     )
+
+
+def _are_builds(rows: pd.DataFrame) -> bool:
+    releases = rows["side"].astype(str).str.contains(r"(?<![a-z\d])b\d{3,5}(?![a-z\d])")
+    return bool(releases.all() or column(rows, COMMIT).nunique() >= MANY_BUILDS)
 
 
 def _pair_numbers(pairings: list[Pairing]) -> pd.Series:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from labbook.errors import as_parameters
-from labbook.measurements import RESULTS, Record, is_setting, to_records
+from labbook.measurements import RESULTS, Record, settings_of, to_records
 from labbook.views import html, terminal
 from labbook.views.comparisons import comparison_tables, unpaired_table
 from labbook.views.table import Table
@@ -40,12 +40,7 @@ class Comparison:
 
         def nest(frame: pd.DataFrame, fields: list[str]) -> list[Record]:
             own = to_records(frame.reindex(columns=["side", "tool", "phase", "unit", *fields]))
-            settings = to_records(frame[["tool", *filter(is_setting, frame)]])
-            return [
-                row
-                | {"settings": {n: value for n, value in stated.items() if value is not None and n != "tool"}}
-                for row, stated in zip(own, settings, strict=True)
-            ]
+            return [row | {"settings": stated} for row, stated in zip(own, settings_of(frame), strict=True)]
 
         return {
             "baseline": self.baseline,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from labbook.errors import RunError
+from labbook.errors import RunError, blaming
 from labbook.llamacpp.children import Launcher, Outcome, launcher
 from labbook.llamacpp.commands import expected_rows
 from labbook.llamacpp.folder import FAILED, RunFolder, open_run
@@ -90,7 +90,8 @@ def _measure(folder: RunFolder, starter: Launcher, plan: Plan, side: str, number
 def _launch(
     folder: RunFolder, starter: Launcher, plan: Plan, side: str, name: str
 ) -> tuple[Outcome, list[Record]]:
-    outcome = starter.launch(plan.command(side), plan.timeout)
+    with blaming(side):
+        outcome = starter.launch(plan.command(side), plan.timeout)
     output, log = bytes(outcome.output), bytes(outcome.log)
     records, problems = ([], []) if outcome.fault else scan_launch(("stdout", output), ("stderr", log))
     if not records:
@@ -98,5 +99,6 @@ def _launch(
         lines = [f"{name} of --{side} {outcome.fault or 'printed no results'}.", *problems[:3]]
         if output or log:
             lines += [f"Its output, all of which is in {folder.path / FAILED}, ends:", outcome.ending()]
-        raise RunError("\n".join([*lines, RESUME]))
+        with blaming(side):
+            raise RunError("\n".join([*lines, RESUME]))
     return outcome, records

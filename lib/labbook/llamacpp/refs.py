@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from labbook.errors import InputError, blaming
 from labbook.llamacpp import cache
 from labbook.llamacpp.building import build
 from labbook.llamacpp.commands import parse_command
 from labbook.llamacpp.folder import check_usable
 from labbook.llamacpp.plan import Plan
-from labbook.llamacpp.sources import Patch, Source, find_source, repository
+from labbook.llamacpp.sources import WORKING_TREE, Patch, Source, commit_of, find_source, repository
 from labbook.llamacpp.toolchain import find_toolchain
 
 RUNS = Path("runs")
@@ -20,13 +21,19 @@ def with_builds(plan: Plan, sources: Mapping[str, Source], cmake: Sequence[str])
     toolchain = find_toolchain(cmake)
     if sources["before"].tree == sources["after"].tree:
         print("Both sides have the same source, so this run can only show the noise.", file=sys.stderr)
-    builds = {
-        side: build(
-            source, Path(parse_command(plan.typed[side]).words[0]).name.removesuffix(".exe"), toolchain
-        )
-        for side, source in sources.items()
-    }
+    builds = {}
+    for side, source in sources.items():
+        program = Path(parse_command(plan.typed[side]).words[0]).name.removesuffix(".exe")
+        with blaming(side):
+            builds[side] = build(source, program, toolchain)
     return replace(plan, builds=builds)
+
+
+def folder_for_commit(out: Path, repo: Path, ref: str) -> Path:
+    """In a bisection, each commit has a run of its own."""
+    if out.expanduser().is_file():
+        raise InputError(f"{out} is a file. Give --out a folder.")
+    return out / commit_of(repository(repo), "HEAD" if ref == WORKING_TREE else ref)[:12]
 
 
 def plan_for_refs(

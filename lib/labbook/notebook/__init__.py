@@ -2,9 +2,13 @@
 
 from labbook.notebook import diagrams
 from labbook.notebook.claims import Claim, judge
+from labbook.notebook.flags import bench_command, server_flags
+from labbook.notebook.history import load_history
 from labbook.notebook.loading import load_comparison, load_measurements
+from labbook.notebook.notes import add_to_json, warn
 from labbook.notebook.posts import load_post, show_printed
 from labbook.notebook.replays import RUN_COLOURS, load_replays
+from labbook.notebook.sweeps import load_sweep
 from labbook.notebook.switches import show_switch
 from labbook.notebook.theme import set_theme
 from labbook.notebook.timing import measure
@@ -12,14 +16,20 @@ from labbook.notebook.timing import measure
 __all__ = [
     "RUN_COLOURS",
     "Claim",
+    "add_to_json",
+    "bench_command",
     "diagrams",
     "judge",
     "load_comparison",
+    "load_history",
     "load_measurements",
     "load_post",
     "load_replays",
+    "load_sweep",
     "measure",
+    "server_flags",
     "set_theme",
     "show_printed",
     "show_switch",
+    "warn",
 ]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,7 +17,7 @@ from labbook.parameters import as_list
 from labbook.readers import load
 
 TWO_SIDES = [DATA / "published" / "pr-17103" / name for name in ("skip-off.txt", "skip-on.txt")]
-ONE_RUN = [DATA / "recorded" / "llama-bench-settings.json"]
+ONE_RUN = DATA / "recorded" / "llama-bench-settings.json"
 
 
 class LastLoad:
@@ -51,12 +52,20 @@ def load_comparison(paths: Any, *, title: Any = "", **options: Any) -> Compariso
 @checking_input()
 def load_measurements(paths: Any, *, title: Any = "") -> pd.DataFrame:
     """The same for `labbook.read`."""
-    given = as_list(paths)
-    measurements = load(given or ONE_RUN)
     ours = "Measured by us with llama-bench on a tiny random model, on a shared 2-core AMD EPYC."
+    with load_or_example(paths, ONE_RUN, ours, title) as measurements:
+        return measurements
+
+
+@contextmanager
+def load_or_example(paths: Any, example: Path, ours: str, title: Any) -> Iterator[pd.DataFrame]:
+    """Yields the measurements to be checked, then says whose they are. `ours` describes the example."""
+    given = as_list(paths)
+    measurements = load(given or example)
+    measurements["source"] = measurements["source"].map(shown_path)
+    yield measurements
     origin = YOUR_FILES if given else ours
-    show_origin(_sentence(origin), origin, given or ONE_RUN, title, measurements.attrs["warnings"])
-    return measurements.assign(source=measurements["source"].map(shown_path))
+    show_origin(_sentence(origin), origin, given or [example], title, measurements.attrs["warnings"])
 
 
 def _sentence(origin: str) -> str:

@@ -1,7 +1,8 @@
 """Say whose figures a notebook shows.
 
 A note's output also carries facts for the page, under `labbook` in its metadata:
-`posted` (whether the figures are the posted ones), `captions` (by cell tag) and `colophon`.
+`posted` (whether the figures are the posted ones), `captions` (by cell tag) `colophon`, and `results`
+for its JSON file.
 """
 
 import hashlib
@@ -11,12 +12,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 from markupsafe import Markup
 
 from labbook.errors import as_parameters
 from labbook.locations import DATA, ROOT
+from labbook.measurements import to_records
 from labbook.readers.files import about_runs, expanded, files_in, subfolders
 from labbook.readers.runs import run_at
 from labbook.views import html
@@ -34,6 +37,15 @@ def show(markup: Markup, **facts: Any) -> None:
             metadata={"labbook": facts},
             raw=True,
         )
+
+
+def warn(message: str) -> None:
+    show(html.warnings([message]))
+
+
+def add_to_json(**tables: pd.DataFrame) -> None:
+    """Put these tables, by name, into the JSON file beside the notebook's page."""
+    show(Markup(), results={name: to_records(table) for name, table in tables.items()})
 
 
 def show_origin(

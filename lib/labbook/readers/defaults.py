@@ -54,6 +54,12 @@ def changed_defaults(rows: pd.DataFrame) -> list[str]:
     return [name for name in OTHER_DEFAULTS if _defaults(name, builds).nunique() > 1]
 
 
+def followed_defaults(rows: pd.DataFrame, builds: pd.Series) -> list[str]:
+    """The settings that vary only because each of these builds was left to its own default."""
+    varying = (name for name in OTHER_DEFAULTS if column(rows, name).nunique() > 1)
+    return [name for name in varying if (rows[name] == _defaults(name, builds)).all()]
+
+
 def known_builds(rows: pd.DataFrame) -> pd.Series:
     """llama-bench's build numbers, without those of forks and packagers, who count their own."""
     builds = pd.to_numeric(column(rows, "info_build_number"), errors="coerce")

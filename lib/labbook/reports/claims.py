@@ -7,8 +7,8 @@ from pathlib import Path
 from labbook.measurements import Record
 
 
-def write(page: Path, claims: list[Record]) -> None:
-    page.with_suffix(".json").write_text(json.dumps({"claims": claims}, indent=1) + "\n", encoding="utf-8")
+def write(page: Path, results: Record) -> None:
+    page.with_suffix(".json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
 
 
 def read(page: Path) -> list[Record] | None:

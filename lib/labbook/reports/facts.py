@@ -18,6 +18,12 @@ def claims(notebook: NotebookNode) -> list[Record]:
     return [claim for cell in notebook.cells for facts in _facts(cell) for claim in facts.get("claims", [])]
 
 
+def results(notebook: NotebookNode) -> Record:
+    """All that goes into the page's JSON file."""
+    tables = [facts.get("results", {}) for cell in notebook.cells for facts in _facts(cell)]
+    return {name: rows for own in tables for name, rows in own.items()} | {"claims": claims(notebook)}
+
+
 def for_page(notebook: NotebookNode) -> NotebookNode:
     """A copy with captions and a colophon, without the cells that are not for this page."""
     page = deepcopy(notebook)

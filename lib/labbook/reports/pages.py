@@ -26,7 +26,7 @@ def export_pages(notebooks: list[Path], out: Path, *, with_index: bool = True) -
     out.mkdir(parents=True, exist_ok=True)
     pages = [out / page_name(path) for path in notebooks]
     for path, notebook, page in zip(notebooks, executed, pages, strict=True):
-        claims.write(page, facts.claims(notebook))
+        claims.write(page, facts.results(notebook))
         page.write_text(_page(notebook, path), encoding="utf-8")
     link_pages(out, with_index)
     return pages

@@ -1,0 +1,56 @@
+"""`labbook run --bisect`: whatever happens, end with a status that cannot mislead `git bisect run`."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from labbook.cli.presenting import warn
+from labbook.comparison import Comparison
+from labbook.errors import UserError
+
+STATUSES = {"good": 0, "bad": 1, "skip": 125, "stop": 128}
+
+
+class Answer(Exception):
+    """One of the `STATUSES`, and the reason for it."""
+
+
+def answer(comparison: Comparison, percent: float) -> NoReturn:
+    """Where a loss of `percent` is being hunted. Whatever the launches leave open is skipped."""
+    rows, half, whole = comparison.rows, 1 - percent / 200, 1 - percent / 100
+    lost = rows["speedup"][(rows["speedup"] <= half) & (rows["high"] < 1)]
+    if len(lost):
+        raise Answer("bad", f"A row loses {100 * (1 - lost.min()):.1f} %.")
+    if (comparison.unpaired["side"] == comparison.baseline).any():
+        raise Answer("skip", "It lacks rows that the good commit has.")
+    if ((rows["speedup"] > half) & (rows["low"] > whole)).all():
+        raise Answer("good", f"Every row rules out a loss of {percent:g} %.")
+    raise Answer("skip", f"A loss of {percent:g} % is neither shown nor ruled out. More --launches may help.")
+
+
+@contextmanager
+def skipping_broken_commits() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        if error.side != "after":
+            raise
+        raise Answer("skip", str(error)) from None
+
+
+@contextmanager
+def answering_git() -> Iterator[None]:
+    """git takes any status from 1 to 127 for a word on the commit, so all else must be above that."""
+    word, reason = "stop", "No commit was marked."
+    try:
+        yield
+    except Answer as given:
+        word, reason = given.args
+    except SystemExit:
+        pass  # the message is out
+    except BaseException:
+        traceback.print_exc()
+    warn([f"Bisect: {word}. {reason}"])
+    sys.exit(STATUSES[word])

@@ -1,0 +1,72 @@
+"""Which build a row is from, and which rows form one line."""
+
+import pytest
+
+from labbook import InputError
+from labbook.notebook import load_history
+from samples import batched, bench, jsonl
+
+
+def order(path):
+    return list(load_history(path)["build"].cat.categories)
+
+
+def built(number, rate=10, **settings):
+    return bench({"tg8": rate}, **settings) + f"\nbuild: abc{number:04} ({number})\n"
+
+
+def test_a_release_in_a_name_outranks_the_reported_number(write, tmp_path):
+    write("b10001.md", built(1)), write("b999/result.md", built(3)), write("llama-b5649-cpu.md", built(2))
+    assert order([tmp_path, tmp_path / "b999"]) == ["b999", "b5649", "b10001"]
+
+
+def test_the_number_outranks_the_time_and_a_folder_of_many_builds_is_no_release(write):
+    nights = [("c", 10000, 1), ("a", 9000, 2), ("b", 9500, 3)]
+    text = "".join(jsonl([10], [second], commit, build_number=n) for commit, n, second in nights)
+    assert order(write("b7000/all.jsonl", text)) == ["b9000 (aaaaaaa)", "b9500 (bbbbbbb)", "b10000 (ccccccc)"]
+
+
+def test_time_orders_builds_that_share_a_number(write, capsys):
+    text = "".join(
+        jsonl([10], [second], commit, build_number=1) for commit, second in zip("abc", [3, 1, 2], strict=True)
+    )
+    assert order(write("all", text)) == ["bbbbbbb", "ccccccc", "aaaaaaa"]
+    assert "packager" in capsys.readouterr().out
+
+
+def test_days_in_names_order_output_that_has_no_build(write, tmp_path):
+    write("z-2026-03-09.txt", batched({1: 5})), write("a-2026-03-10.txt", batched({1: 6}))
+    assert order(tmp_path) == ["2026-03-09", "2026-03-10"]
+
+
+def test_a_table_of_builds(write):
+    assert order(write("a", "| build | tg8 |\n| b10100 | 5.0 |\n| b9900 | 6.0 |\n")) == ["b9900", "b10100"]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"a": built(7000)}, "too few builds"),
+        ({"a": batched({1: 5}), "b": batched({1: 6})}, "Nothing says where"),
+    ],
+)
+def test_other_input_is_told_what_is_needed(write, tmp_path, files, cause):
+    for name, text in files.items():
+        write(name, text)
+    with pytest.raises(InputError, match=f"{cause}.*A history needs"):
+        load_history(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["{machine}-night-{n}.md", "{machine}/2026-03-0{n}.md"])
+def test_machines_and_models_are_lines_of_their_own(write, tmp_path, name):
+    for n in (1, 2, 3):
+        for machine in ("m2", "m3"):
+            write(name.format(machine=machine, n=n), built(7000 + n, model="other") + built(7000 + n))
+    sizes = load_history(tmp_path).groupby("series").size()
+    assert (list(sizes), sizes.index[0]) == ([3] * 4, "tg8, other, m2")
+
+
+def test_what_only_follows_the_build_does_not_break_a_line(write, tmp_path):
+    write("jan.jsonl", jsonl([10, 10], [1, 2], "a", build_number=7000, model_type="llama ?B"))
+    write("feb.jsonl", jsonl([10], [3], "b", build_number=7001, model_type="llama 256M", new_column=0))
+    assert list(load_history(tmp_path)["series"]) == ["tg8"] * 3

@@ -1,0 +1,42 @@
+"""Which settings a sweep tunes, and the flags that choose them."""
+
+import pytest
+
+from labbook import InputError
+from labbook.notebook import bench_command, load_sweep, server_flags
+from samples import batched, bench, ops
+
+
+def test_other_work_is_never_a_setting_to_tune(write):
+    tests = {"pp8": 5, "pp16": 6, "tg8": 7, "tg8 @ d64": 8}
+    rows, knobs = load_sweep(write("a", "".join(bench(tests, m, fa=fa) for m in "ab" for fa in (0, 1))))
+    assert (knobs, set(rows.groupby(["subject", "test"]).size()), rows["test"].nunique()) == (["fa"], {2}, 4)
+
+
+def test_a_file_for_each_set_up_is_one_sweep_and_for_each_machine_several(write):
+    for threads in (1, 2):
+        apart = write(f"apart/t{threads}.md", bench({"tg8": 5}, threads=threads))
+        whole = write(f"whole/m{threads}.md", bench({"tg8": 5}, threads=1) + bench({"tg8": 6}, threads=2))
+    assert [load_sweep(path.parent)[0]["subject"].nunique() for path in (apart, whole)] == [1, 2]
+
+
+def test_batch_sizes_of_batched_bench_are_tests(write):
+    text = batched({1: 5, 2: 6}) + batched({1: 7, 2: 8}).replace("n_threads = 4", "n_threads = 8")
+    rows, knobs = load_sweep(write("a", text))
+    assert (knobs, rows["test"].nunique()) == (["threads"], 4)
+
+
+@pytest.mark.parametrize("text", [bench({"pp8": 5, "tg8 @ d64": 6, "tg8": 7}), ops({1: 5, 2: 6})])
+def test_other_input_is_told_what_is_needed(write, text):
+    with pytest.raises(InputError, match="A sweep needs"):
+        load_sweep(write("a", text))
+
+
+def test_flags():
+    setup = {"file": "my model.gguf", "threads": 4, "fa": 1, "n_ubatch": 512, "mmap": 0, "ts": "1/2"}
+    tests = [{"pp": 64, "tg": 0}, {"pp": 0, "tg": 8, "depth": 32}, {"pp": 4, "tg": 2}]
+    assert bench_command(*(setup | test for test in tests)) == (
+        "llama-bench -m 'my model.gguf' -p 64 -n 8 -d 0,32 -pg 4,2 -t 4 -fa 1 -ts 1/2 -mmp 0"
+    )
+    del setup["file"]
+    assert server_flags(setup | {"mla": 2}) == "-t 4 -fa on -ub 512 -ts 1,2 --no-mmap  # and mla=2"
