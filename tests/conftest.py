@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from browsing import Browser
 from labbook import cli
 from samples import CHROMIUM
 
@@ -24,6 +25,11 @@ def pytest_runtest_setup(item):
         if item.get_closest_marker(mark) and not is_present:
             stop = pytest.fail if mark in os.environ.get("LABBOOK_REQUIRE", "") else pytest.skip
             stop(f"needs {needed} on PATH")
+
+
+@pytest.fixture
+def browser():
+    return Browser()
 
 
 @pytest.fixture

@@ -70,3 +70,8 @@ def test_what_only_follows_the_build_does_not_break_a_line(write, tmp_path):
     write("jan.jsonl", jsonl([10, 10], [1, 2], "a", build_number=7000, model_type="llama ?B"))
     write("feb.jsonl", jsonl([10], [3], "b", build_number=7001, model_type="llama 256M", new_column=0))
     assert list(load_history(tmp_path)["series"]) == ["tg8"] * 3
+
+
+def test_a_model_in_a_new_folder_each_night_is_one_line(write):
+    nights = [jsonl([10], [n], commit, model_filename=f"/ci-{n}/m.gguf") for n, commit in enumerate("abc")]
+    assert load_history(write("all", "".join(nights)))["series"].nunique() == 1

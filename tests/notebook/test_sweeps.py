@@ -32,6 +32,12 @@ def test_other_input_is_told_what_is_needed(write, text):
         load_sweep(write("a", text))
 
 
+def test_an_unknown_column_of_a_hand_made_table_is_not_tuned(write):
+    text = "".join(bench({"tg8": 5}, machine=machine, fa=fa) for machine in "ab" for fa in (0, 1))
+    rows, knobs = load_sweep(write("a", text))
+    assert (knobs, rows["subject"].nunique()) == (["fa"], 2)
+
+
 def test_flags():
     setup = {"file": "my model.gguf", "threads": 4, "fa": 1, "n_ubatch": 512, "mmap": 0, "ts": "1/2"}
     tests = [{"pp": 64, "tg": 0}, {"pp": 0, "tg": 8, "depth": 32}, {"pp": 4, "tg": 2}]

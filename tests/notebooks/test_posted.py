@@ -2,10 +2,10 @@
 
 import pytest
 
+from browsing import check_accessibility, check_paper, check_phone
 from labbook.reports.build import build_reports
 from labbook.reports.catalogue import all_notebooks, page_name
 from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS, Page
-from samples import CHROMIUM
 
 EXPECTED = {  # each claim's set-up, verdict and mean speedup
     "index": [],
@@ -67,34 +67,20 @@ def test_page_is_whole_and_self_contained(reports, name):
         "Run All Cells",
     ]
     assert page.figures
+    assert all(figure.figcaption.a for figure in page.html.select("figure"))
+    assert "cores = 0" not in page.text
     assert all(len(image["alt"]) > 30 and image["src"].startswith("data:") for image in page.figures)
-    assert page.html.select("script, iframe, link:not([href^='data:'])") == []
+    assert page.html.select("script[src], main script, iframe, link:not([href^='data:'])") == []
     assert page.html.select("h2")[-1].get_text() == "Inputs, parameters and versions"
 
 
 @pytest.mark.browser
-def test_pages_in_a_browser_at_phone_width(reports):
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=CHROMIUM).new_page(
-            viewport={"width": 360, "height": 740}
-        )
-        requests, faults = [], []
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.on("console", lambda message: faults.append(message.text))
-        tab.on("pageerror", faults.append)
-        for name in EXPECTED:
-            tab.goto((reports / f"{name}.html").as_uri())
-            tab.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-            assert tab.evaluate("document.documentElement.scrollWidth") <= 360, name
-            assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)"), name
-            anchors = "[...document.querySelectorAll('a[href^=\"#\"]')]"
-            assert tab.evaluate(
-                f"{anchors}.every(a => !a.hash || document.getElementById(a.hash.slice(1)))"
-            ), name
-    assert faults == []
-    assert [url for url in requests if not url.startswith("data:")] == [
-        (reports / f"{name}.html").as_uri() for name in EXPECTED
-    ]
+@each_page
+def test_page_on_a_phone_in_the_dark_and_on_paper(reports, name, browser):
+    with browser.visit(reports / f"{name}.html") as tab:
+        check_phone(tab)
+        check_accessibility(tab)
+        check_paper(tab)
 
 
 @each_page

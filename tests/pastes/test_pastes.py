@@ -172,6 +172,8 @@ PAIRS = {
     "columns: pre and post": ("| test | post t/s | pre t/s |\n| tg8 | 20.0 | 10.0 |\n", ONE),
     "a side at a commit": (f"## PR7@5d6e7f8\n{tg(20)}## main@1a2b3c4\n{tg(10)}", ONE),
     "only the baseline is named": (f"my-branch:\n{tg(20)}master:\n{tg(10)}", ONE),
+    "columns: deviations": ("test,old,old_sd,new,new_sd\ntg8,10,1,20,2\n", ONE),
+    "columns: releases": ("| test | b10000 | b9000 |\n| tg8 | 20 | 10 |\n", ONE),
     "a cited pull request": (f"Before:\n{tg(10)}After:\n#12345 is included as well\n{tg(20)}", ONE),
     "columns: peaks beside the sides": (
         "| test | old t/s | old peak t/s | new t/s | new peak t/s |\n| tg8 | 10 | 15 | 20 | 25 |\n",
@@ -331,3 +333,23 @@ def test_a_peak_is_no_side():
 def test_sides_from_the_names_of_files_and_folders(write, tmp_path, old, new):
     write(old, tg(10)), write(new, tg(20))
     assert list(labbook.compare(tmp_path).rows["speedup"]) == [2]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("| test | unit | old | new |\n| pp8 | ms | 5 | 9 |\n", "'ms' is not a speed"),
+        ("| test | old | new |\n| pp8 | 5 | 9 |\n\nLower is better.\n", "speaks of times"),
+        ("| test | old | new |\n| pp8 | 1.050 | 980 |\n", "could be 1050"),
+        (f"{tg(10)}^ master\n{tg(20)}^ PR\n", "one side only"),
+        (f"{tg(10)}Above is master, below is the PR\n{tg(20)}", "one side only"),
+    ],
+)
+def test_what_would_be_read_backwards_is_refused(text, cause):
+    with pytest.raises(labbook.InputError, match=cause):
+        labbook.compare(parse(text, "a"))
+
+
+def test_a_test_whose_column_is_no_speed_is_reported():
+    rows = parse("| build | pp8 (ms) | tg8 (t/s) |\n| master | 5 | 50 |\n", "a")
+    assert rows.attrs["warnings"] == ["a:1: not read: the column 'pp8 (ms)' is not a speed"]

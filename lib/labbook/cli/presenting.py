@@ -1,8 +1,6 @@
 """Make a comparison as the command's options ask, and hand it over in each form that they name."""
 
-import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,7 +10,6 @@ from labbook.comparison.gate import gate
 from labbook.comparison.planning import sensitivity
 from labbook.errors import InputError
 from labbook.measurements import EXTRAS, INFO, text
-from labbook.readers.files import standard_input
 from labbook.views import exports, terminal
 from labbook.views.comparisons import unpaired_table
 
@@ -44,18 +41,15 @@ class Output:
         return 0 if passes else 1
 
     def show(self, paths: Sequence[str], options: Options) -> Comparison:
-        with tempfile.TemporaryDirectory() as folder:
-            # The report's notebook reads the input again, which a pipe does not allow.
-            paths = [_kept(path, Path(folder, str(n))) if self.html else path for n, path in enumerate(paths)]
-            comparison = compare(paths, **asdict(options))
-            self._print(comparison)
-            if self.plot:
-                _write(self.plot, self._figure(comparison, self.plot.suffix[1:].lower()))
-            if self.html:
-                from labbook.reports.build import single_page
+        comparison = compare(paths, **asdict(options))
+        self._print(comparison)
+        if self.plot:
+            _write(self.plot, self._figure(comparison, self.plot.suffix[1:].lower()))
+        if self.html:
+            from labbook.reports.build import comparison_page
 
-                parameters = asdict(options) | {"paths": paths, "plot_x": self.plot_x}
-                _write(self.html, single_page("compare", parameters))
+            parameters = asdict(options) | {"paths": list(paths), "plot_x": self.plot_x}
+            _write(self.html, comparison_page(comparison, parameters))
         if self.says_sensitivity:
             self._conclude(sensitivity(comparison.rows, comparison.threshold))
         return comparison
@@ -94,14 +88,6 @@ def warn(messages: Sequence[str]) -> None:
     sys.stdout.flush()
     for message in messages:
         print("\n".join(map(text, message.splitlines())), file=sys.stderr)
-
-
-def _kept(path: str, folder: Path) -> str:
-    if path != "-" and not (os.path.exists(path) and Path(path).is_fifo()):  # noqa: PTH110
-        return path
-    copy = folder / ("stdin" if path == "-" else Path(path).name)
-    _write(copy, standard_input() if path == "-" else Path(path).read_bytes())
-    return str(copy)
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -83,6 +83,7 @@ def compare(
         list(dict.fromkeys(warnings)),
         tidy(measurements.sort_values("side", key=lambda side: side.map(found.order.index), kind="stable")),
         about_runs(*(given for given in listed if not isinstance(given, pd.DataFrame))),
+        found.is_assumed,
     )
 
 

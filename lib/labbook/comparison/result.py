@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from markupsafe import Markup
 
 from labbook.errors import as_parameters
 from labbook.measurements import RESULTS, Record, settings_of, to_records
 from labbook.views import html, terminal
 from labbook.views.comparisons import comparison_tables, unpaired_table
+from labbook.views.glance import glance
 from labbook.views.table import Table
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ class Comparison:
     warnings: list[str]
     measurements: pd.DataFrame = field(default_factory=pd.DataFrame)
     about: list[str] = field(default_factory=list)
+    is_baseline_assumed: bool = False
 
     def to_dict(self) -> Record:
         """What `labbook compare --format json` prints."""
@@ -54,6 +57,11 @@ class Comparison:
         """A table for each side and tool, then one of the rows without a partner."""
         tables = comparison_tables(self.rows, self.baseline, self.threshold)
         return tables if self.unpaired.empty else [*tables, unpaired_table(self.unpaired)]
+
+    def glance(self) -> Markup:
+        """The answer in a few lines of HTML."""
+        verb = "was assumed to be" if self.is_baseline_assumed else "is"
+        return glance(self.rows, self.unpaired, self.threshold, f"The baseline {verb} {self.baseline}.")
 
     def plot(self, x: str | None = None) -> "Figure":
         """The sides against the setting `x` (by default depth, B or KV length), or else the speedups."""

@@ -1,5 +1,6 @@
 """Sort the rows into named sides, the baseline first. Where the sides are not evident, never guess."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,7 @@ class Sides:
     order: list[str]
     assumed_because: str | None = None  # where nothing says which side is the baseline
     warnings: list[str] = field(default_factory=list)
+    is_assumed: bool = False  # also where only the order of the paths says so
 
     def choose(self, baseline: str | None, names: Sequence[str]) -> None:
         """Apply the user's names, in the order found, and the user's baseline, by either name."""
@@ -34,6 +36,7 @@ class Sides:
             raise InputError(f"--names needs {len(self.order)} different names, for {', '.join(self.order)}.")
         renamed = dict(zip(self.order, names or self.order, strict=True))
         self.rows, self.order = self.rows.assign(side=self.rows["side"].map(renamed)), list(renamed.values())
+        self.is_assumed = baseline is None and (self.is_assumed or bool(self.assumed_because))
         if baseline is None:
             if self.assumed_because:
                 self.warnings.append(
@@ -93,6 +96,7 @@ def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
         parts.append(part.assign(side=name))
     sides = Sides(pd.concat(parts), list(inputs.names))
     ranks = list(roles(in_file_name(name).side or name for name in inputs.names).values())
+    sides.is_assumed = ranks[0] >= min(ranks[1:])
     if ranks[0] > 0 > min(ranks):
         sides.assumed_because = "its path comes first"
     return sides
@@ -111,6 +115,8 @@ def by_label(rows: pd.DataFrame) -> Sides | None:
         )
         reason = next(filter(None, (_why_assumed(own) for _, own in parts)), None)
         return Sides(rows.assign(side=named), ["before", "after"], reason)
+    if all(re.fullmatch(r"b\d{3,5}", label) for label in labels):
+        return Sides(rows, sorted(labels, key=lambda label: int(label[1:])), "its build number is the lowest")
     return Sides(rows, labels, _why_assumed(labels))
 
 

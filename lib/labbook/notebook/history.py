@@ -1,6 +1,7 @@
 """Results from many builds: which build each row is from, in what order, and which rows form one line."""
 
 import re
+from pathlib import PureWindowsPath
 from typing import Any
 
 import pandas as pd
@@ -17,6 +18,7 @@ RELEASES = DATA / "recorded" / "releases"
 OURS = "Measured by us with conda-forge's llama-bench on a stand-in model, on a shared 2-core Intel Xeon."
 RELEASE = r".*(?<![^\W_])b(\d{3,5})(?![^\W_])"  # the last one in a path
 DATE = r"(?<!\d)(20\d\d-[01]\d(?:-[0-3]\d)?|20\d\d[01]\d[0-3]\d)(?!\d)"
+NO_MACHINE = {"llama", "cpp", "bin", "bench", "build", "night", "nightly", "result", "results", "run"}
 NEEDED = (
     "A history needs results from many builds, each with its build or time: llama-bench's own output, "
     "or files or folders that are named after a release (b5649) or a day (2026-03-01)."
@@ -89,6 +91,8 @@ def _setups(rows: pd.DataFrame, builds: pd.Series) -> pd.DataFrame:
         n for n in filter(is_setting, rows) if n not in PLACES and rows[n].nunique() == 1 and rows[n].hasnans
     ]
     setups = rows.drop(columns=gone, errors="ignore")
+    if "file" in setups and builds.groupby(rows["file"]).nunique().max() == 1:  # a new folder for each build
+        setups["file"] = rows["file"].map(lambda path: PureWindowsPath(str(path)).name, na_action="ignore")
     if "model" in rows:  # a build calls a model `llama ?B` until it learns that size
         is_unknown = rows["model"].astype(str).str.contains("?B", regex=False)
         known = rows["model"].mask(is_unknown).groupby(numbered(rows, ["file", "size", "params"]))
@@ -101,6 +105,7 @@ def _setups(rows: pd.DataFrame, builds: pd.Series) -> pd.DataFrame:
     words = said.map(lambda path: re.findall(r"[^\W_]+", re.sub(rf"{DATE}|\.[a-z]+\b", "", path))).explode()
     uses = pd.DataFrame({"row": words.index, "word": words.array, "build": builds[words.index].array})
     spread = uses.drop_duplicates().groupby("word").agg(builds=("build", "nunique"), rows=("row", "size"))
+    words = words[~words.map(text).str.lower().isin(NO_MACHINE)]
     telling = words[words.isin(spread.index[(spread["builds"] > 1) & (spread["rows"] < len(rows))])]
     name = telling.groupby(level=0).agg(lambda own: " ".join(dict.fromkeys(own))).reindex(rows.index)
     is_needed = name.fillna("").groupby([alike(setups), builds]).nunique().max() > 1

@@ -9,6 +9,7 @@ from labbook.locations import DATA
 from labbook.measurements import COMMIT, alike, column, is_setting, numbered, settings_of, text
 from labbook.notebook.loading import checking_input, load_or_example
 from labbook.pastes.spellings import BUILDS, REMARKS
+from labbook.readers.defaults import UPSTREAM
 from labbook.views.labels import describe, distinguishing
 
 SWEEP = DATA / "recorded" / "sweep.jsonl"
@@ -33,14 +34,20 @@ def load_sweep(paths: Any, *, title: Any = "") -> tuple[pd.DataFrame, list[str]]
         plain = rows.drop(columns=LABELS, errors="ignore")
         is_labelled = numbered(rows, LABELS).groupby(alike(plain, "side")).nunique().max() > 1
         rows = rows if is_labelled else plain
-        work = numbered(rows, ["tool", "phase", "unit", *SUBJECT, *LABELS, *WORK])
+        if not is_labelled and rows["source"].nunique() > 1 and column(rows, "cpu").isna().any():
+            found.attrs["warnings"].append("The files name no machine, and are taken to be from one.")
+        # A tool's unknown column is a fork's setting. That of a hand-made table may be anything.
+        is_hand_made = column(rows, "size").isna().all() and (rows["tool"] == "llama-bench").all()
+        unknown = [n for n in filter(is_setting, rows) if is_hand_made and n not in {*UPSTREAM, *WORK}]
+        subjects = list(dict.fromkeys([*SUBJECT, *LABELS, *unknown]))
+        work = numbered(rows, ["tool", "phase", "unit", *subjects, *WORK])
         knobs = [n for n in filter(is_setting, rows) if rows[n].groupby(work).nunique(dropna=False).max() > 1]
         if not knobs:
             raise InputError(
                 "No setting varies for one and the same model, build and test. A sweep needs results "
                 "such as those of llama-bench -m MODEL -t 2,4 -fa 0,1 -ub 128,512 -o jsonl."
             )
-    subject = rows.filter([*SUBJECT, *LABELS]).rename(columns={"side": "label"})
+    subject = rows.filter(subjects).rename(columns={"side": "label"})
     sizes = [name for name in WORK if column(rows, name).nunique(dropna=False) > 1]
     in_words = rows["phase"] + ", " + _described(rows, sizes)
     named = column(rows, "test").map(text) + ", " + _described(rows, [n for n in sizes if n not in WORK[:3]])

@@ -1,5 +1,6 @@
 """Dress the notebook once, so that a bare seaborn call or DataFrame looks right."""
 
+import warnings
 from functools import wraps
 from typing import Any
 
@@ -27,9 +28,11 @@ def set_theme() -> None:
     if (shell := get_ipython()) and shell.display_formatter:
         shell.run_line_magic("matplotlib", "inline")
         shell.display_formatter.formatters["image/png"].for_type(Figure, _as_picture)
+        shell.display_formatter.formatters["image/svg+xml"].for_type(Figure, _as_drawing)
         shell.display_formatter.formatters["text/html"].for_type(Figure, _as_remark)
     mpl.rcParams.update(SETTINGS)
     sns.set_palette([BASELINE, *theme.PALETTE])
+    warnings.filterwarnings("ignore", "Glyph")  # such a figure is also given as SVG
     register_scale(theme.PlainLog)
     pd.set_option("display.precision", 3)
     sns.relplot = _relplot
@@ -48,9 +51,28 @@ def _as_picture(figure: Figure) -> tuple[bytes, Record] | None:
     """A sharp picture, with words for those who cannot see it."""
     if _is_blank(figure):
         return None
-    picture = theme.as_bytes(figure, "png", bbox_inches="tight")
-    pixels = int.from_bytes(picture[16:20])  # a PNG's width
-    return picture, {"width": pixels // 2, "alt": figure.get_label() or _in_words(figure)}
+    picture, about = _drawn(figure, "png")
+    return picture, about | {"width": int.from_bytes(picture[16:20]) // 2}  # a PNG states its width there
+
+
+def _as_drawing(figure: Figure) -> tuple[str, Record] | None:
+    """Where our fonts would draw boxes, the reader's browser may do better."""
+    if not theme.lacks_glyphs(figure):
+        return None
+    drawing, about = _drawn(figure, "svg")
+    return drawing.decode(), about
+
+
+def _drawn(figure: Figure, kind: str) -> tuple[bytes, Record]:
+    """The file, without the figure's foot. On a page, that becomes its caption."""
+    feet = [words for words in figure.texts if words.get_gid() == theme.FOOT]
+    for foot in feet:
+        foot.set_visible(False)
+    file = theme.as_bytes(figure, kind, bbox_inches="tight")
+    for foot in feet:
+        foot.set_visible(True)
+    source = " ".join(word for foot in feet for word in foot.get_text().split())
+    return file, {"alt": figure.get_label() or _in_words(figure), "source": source}
 
 
 def _in_words(figure: Figure) -> str:

@@ -9,7 +9,8 @@ from labbook.pastes.side_words import Label, parse_label
 SUMMARY = re.compile(r"<summary>(.*?)(?:</summary>|$)|^(.+)</summary>", re.IGNORECASE)
 HEADING = re.compile(r"(#{1,6}) +(.+)")
 TAG = re.compile(r"</?(?:details|summary|p|br|h\d|i|em)\b[^<>]*>", re.IGNORECASE)
-DECORATION = " \t#*_`=~•·-–—:,"
+DECORATION = " \t#*_`=~•·-–—:,^↑"
+SPEAKS_OF_EARLIER = re.compile(r"^(the )?above\b|\babove (is|was)\b", re.IGNORECASE)
 PROGRAM_OUTPUT = re.compile(
     r"""^(?:[$%❯➜]|\.{1,2}[/\\]|/|PS\s|\w:\\|(?:git|c?make|cd|export|time|sudo|python3?)\s)  # a command
     | \s--?[a-z][\w-]*\s.*\s--?[a-z] | \.gguf\s+-  # its options
@@ -58,7 +59,7 @@ def _side_before_colon(line: str) -> Entry | None:
 def _bare(line: str, in_log: bool) -> Entry | None:
     """`Gen4`, or `With this PR I get:`; not a sentence, a command or a line of a log."""
     words, announces = _words(line), line.endswith(":")
-    if not re.search(r"[^\W\d]", words) or PROGRAM_OUTPUT.search(words):
+    if not re.search(r"[^\W\d]", words) or PROGRAM_OUTPUT.search(words) or SPEAKS_OF_EARLIER.search(words):
         return None
     label = parse_label(f"#{words}" if re.match(r"#\d", line) else words)  # it cites a pull request
     is_long = len(words.split()) > (16 if announces or label.side == "PR" else 8)

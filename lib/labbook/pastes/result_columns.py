@@ -58,6 +58,7 @@ def workload(pp: int, tg: int, depth: int) -> Record:
     return {"phase": phase, "pp": pp, "tg": tg, "depth": depth}
 
 
+@lru_cache(maxsize=1024)
 def is_ratio(title: str) -> bool:
     """A typed speedup, also one that goes by `PR/master`."""
     left, slash, right = UNIT.sub("", title).partition("/")
@@ -65,6 +66,7 @@ def is_ratio(title: str) -> bool:
     return is_quotient or bool(RATIO.search(title.lower().replace("this change", "")))
 
 
+@lru_cache(maxsize=1024)
 def is_statistic(title: str) -> bool:
     """Whether the title is of a peak, a minimum or the like: no side, but another view of one."""
     return bool(STATISTIC.fullmatch(parse_label(_column(title).side or "").rest))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 BEFORE = "before|master|mainline|main|baseline|original|upstream|old|unpatched"
 AFTER = "after|pr|pull request|patched|new"
@@ -34,6 +35,7 @@ class Label:
     rest: str = ""
 
 
+@lru_cache(maxsize=4096)  # most cells repeat from row to row
 def parse_label(text: str) -> Label:
     text = re.sub(r"\b(pr)(?=\d)", r"\1 ", text, flags=re.IGNORECASE)
     commit = max(COMMIT.findall(text), key=len, default=None)  # of `PR612@4fe21a9c`, the hash

@@ -55,7 +55,7 @@ REMARKS = ["note", "notes", "comment", "comments", "remark", "remarks"]
 # An unknown column is a setting, unless its name says that it holds a figure or belongs to the run.
 MEASUREMENT = re.compile(
     r"^(avg|samples|build|t_pp|t_tg|test_time)(?![a-z])|%|(?<![a-z/])s(?![a-z/_])"
-    r"|(?<![a-z/-])([mnuµ]s|seconds|mib|time|date|std|stddev|rss|v?ram|memory|latency|ttft|ppl|perplexity"
+    r"|(?<![a-z/-])([mnuµ]s|seconds|mib|time|date|sd|std|stdd?ev|stderr|rss|v?ram|memory|latency|ttft|ppl|perplexity"
     r"|kld|power|watts?)(?![a-z-])"
 )
 SWITCH = {"on": 1, "yes": 1, "enabled": 1, "off": 0, "no": 0, "disabled": 0, "auto": -1}

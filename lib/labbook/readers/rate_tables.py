@@ -37,6 +37,15 @@ def assumes_unit(titles: dict[str, str]) -> bool:
     return not any(column.unit for column in result_columns(tuple(titles.items())).values())
 
 
+def check_titles(titles: dict[str, str]) -> None:
+    """A test whose only column is no speed, such as `pp512 (ms)`, must not vanish."""
+    covered = [column.work for column in result_columns(tuple(titles.items())).values()]
+    for name, title in titles.items():
+        is_other_measure = TEST.search(title) and holds_measurement(name) and not is_ratio(title)
+        if is_other_measure and named_work(title)[0] not in covered:
+            raise Unreadable(f"the column {title!r} is not a speed")
+
+
 def settings(titles: dict[str, str]) -> list[str]:
     """The columns that say what was measured."""
     columns = result_columns(tuple(titles.items()))
@@ -48,6 +57,7 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     columns = result_columns(tuple(titles.items()))
     cells = {name: row[name] for name in settings(titles)}
     asides = {INFO + n: setting_value(cell) for n, cell in row.items() if n not in columns and n not in cells}
+    _check_plausible(row, columns)
     mark = _take_mark(cells)
     shared = _describe(cells, columns)
     records = []
@@ -62,6 +72,18 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
             extras = {"heading": column.heading, MARKED: bool(mark)}
             records.append(record | {key: value for key, value in extras.items() if value})
     return records
+
+
+def _check_plausible(row: Record, columns: dict[str, Column]) -> None:
+    """Signs that the figures do not mean what they seem to."""
+    for unit in (str(row[name]) for name in ("unit", "units", "metric", "measure") if name in row):
+        if holds_measurement(unit.lower()) and not UNIT.search(unit):
+            raise Unreadable(f"{unit!r} is not a speed")
+    for name, column in columns.items():
+        if re.fullmatch(r"[1-9]\.\d{3}", cell := str(row[name])):
+            rivals = (str(row[other]) for other in columns if columns[other].work == column.work)
+            if any(re.fullmatch(r"\d{3,}", rival) for rival in rivals):
+                raise Unreadable(f"{cell} could be {cell.replace('.', '')}; leave out thousands separators")
 
 
 def _describe(cells: Record, columns: dict[str, Column]) -> Record:

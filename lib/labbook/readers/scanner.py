@@ -88,7 +88,9 @@ class Scanner:
         self.open_case = ""  # an operation whose figures a log line has pushed to a later line
         self.prompt: Record = {}  # of the timing block that is being read
         self.in_echo = False
-        self.speaks_of_times = False  # then figures without a unit may not be t/s
+        # Then figures without a unit may not be t/s. A caption that ends the text counts from the start.
+        last = next((line for line in reversed(lines.values()) if line.strip("` ")), "")
+        self.speaks_of_times = bool(TIMES.search(last[:LONGEST_LINE].lower().replace("latency", "")))
 
     def take(self, piece: str | Record, number: int) -> list[Record]:
         if isinstance(piece, dict):
@@ -133,6 +135,8 @@ class Scanner:
         if self.tables.take_header(line, number):
             self.end_table()
             self.table_settings, self.banners.next_settings = self.banners.next_settings, {}
+            if self.tables.current and _reader_for(tuple(self.tables.current.titles.items())) is rate_tables:
+                rate_tables.check_titles(self.tables.current.titles)
             return []
         table = self.tables.current
         if (row := self.tables.row(line, number)) is None:

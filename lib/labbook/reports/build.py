@@ -1,12 +1,16 @@
 """`labbook build`: run the notebooks one after another, then write their pages."""
 
+import os
+import pickle
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
+from labbook.comparison import Comparison
 from labbook.errors import InputError, RunError
+from labbook.locations import HANDED_OVER
 from labbook.parameters import as_list
 from labbook.reports import catalogue
 from labbook.reports.execute import execute
@@ -49,12 +53,18 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
     return export_pages(executed, out), failures
 
 
-def single_page(name: str, parameters: dict[str, Any]) -> bytes:
-    """One notebook's page, which links to no other."""
-    (notebook,) = catalogue.choose([name])
+def comparison_page(comparison: Comparison, parameters: dict[str, Any]) -> bytes:
+    """The page of `6_compare`, which links to no other. `parameters` are those that made the comparison."""
+    (notebook,) = catalogue.choose(["compare"])
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, notebook.name)
-        if fault := execute(notebook, copy, parameters, progress=False):
+        copy, made = Path(folder, notebook.name), Path(folder, "comparison")
+        made.write_bytes(pickle.dumps(comparison))
+        os.environ[HANDED_OVER] = str(made)
+        try:
+            fault = execute(notebook, copy, parameters, progress=False)
+        finally:
+            del os.environ[HANDED_OVER]
+        if fault:
             raise RunError(f"{notebook.stem} {fault}")
         return export_pages([copy], Path(folder), with_index=False)[0].read_bytes()
 

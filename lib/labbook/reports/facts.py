@@ -1,8 +1,9 @@
 """What a page adds to its notebook, and leaves out, by the cells' tags and the facts in their outputs."""
 
+import re
 from copy import deepcopy
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
@@ -12,6 +13,8 @@ from labbook.reports.claims import tally
 from labbook.views import html
 
 EXAMPLE = "Computed from the example: nothing here is measured."
+POST, LINK = re.compile(r"(?<= )#(\d+)"), r'<a href="https://github.com/ggml-org/llama.cpp/pull/\1">#\1</a>'
+TO_COLOPHON = Markup('<a href="#inputs-parameters-and-versions">Inputs and versions</a>')
 
 
 def claims(notebook: NotebookNode) -> list[Record]:
@@ -44,12 +47,11 @@ def for_page(notebook: NotebookNode) -> NotebookNode:
                 )
         if has_captions and "outputs" in cell:  # they say what the note on our measurements says
             cell.outputs = [o for o in cell.outputs if "ours" not in _facts_of(o).get("captions", {})]
-        if cell.get("outputs"):
-            _append(
-                cell, html.notes([captions[tag] for tag in cell.metadata.get("tags", []) if tag in captions])
-            )
+        _caption(
+            cell, [captions[tag] for tag in cell.metadata.get("tags", []) if tag in captions], bool(colophon)
+        )
     if colophon:
-        given = [f"{name} = {value!r}" for name, value in parameters(notebook).items()]
+        given = _parameter_lines(parameters(notebook))
         ending = new_code_cell(metadata={"transient": {"remove_source": True}})
         _append(
             ending,
@@ -57,6 +59,28 @@ def for_page(notebook: NotebookNode) -> NotebookNode:
         )
         page.cells += [new_markdown_cell("## Inputs, parameters and versions"), ending]
     return page
+
+
+def _caption(cell: NotebookNode, sentences: list[str], has_colophon: bool) -> None:
+    """Say where the numbers come from: in each figure's caption, or else below the cell's output."""
+    outputs = cell.get("outputs", [])
+    pictures = [
+        output for output in outputs if any(kind.startswith("image/") for kind in output.get("data", {}))
+    ]
+    linked = [Markup(POST.sub(LINK, str(escape(sentence)))) for sentence in sentences]
+    for picture in pictures:
+        own = picture.metadata.get("image/png", {}).get("source")
+        words = [*linked, *[own] * bool(own)] or ["Drawn by the code above."]
+        picture.metadata["caption"] = str(Markup(" ").join([*words, *[TO_COLOPHON] * has_colophon]))
+    if len(pictures) < len(outputs):
+        _append(cell, html.notes(linked))
+
+
+def _parameter_lines(values: Record) -> list[str]:
+    """An empty text or a 0 stands for no value, except in a threshold."""
+    unset = [n for n, v in values.items() if v in ("", 0, None, []) and v is not False and n != "threshold"]
+    lines = [f"{name} = {value!r}" for name, value in values.items() if name not in unset]
+    return lines + [f"not set: {', '.join(unset)}"] * bool(unset)
 
 
 def _facts(cell: NotebookNode) -> list[Record]:

@@ -1,5 +1,7 @@
 """Keep the pages of a folder linked: each one's menu, its links to notebooks, and the index."""
 
+import base64
+import hashlib
 import re
 from pathlib import Path
 from typing import Any
@@ -15,14 +17,32 @@ from labbook.reports import claims
 TEMPLATES = Path(__file__).with_name("templates")
 JINJA = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
 INDEX = "index.html"
+PLAIN_ROWS = re.compile(r"(?<=<tbody>)(?:</?t[rd]\b[^<>]*+>[^<>]*+)++(?<=</tr>)(?=</tbody>)")
 OURS = re.compile(rb'<nav aria-label="Pages">\s*(</nav>|<strong>llama-labbook)')
+
+
+def parsed(html: str) -> BeautifulSoup:
+    """Rows of plain cells pass through as one comment, since parsing thousands of them takes seconds."""
+    return BeautifulSoup(PLAIN_ROWS.sub(r"<!--rows\g<0>rows-->", html), "html.parser")
+
+
+def unparsed(page: BeautifulSoup) -> str:
+    return str(page).replace("<!--rows<", "<").replace(">rows-->", ">")
 
 
 def framed(title: str, article: str) -> str:
     """A whole page, whose menu is still empty."""
-    colours = Markup(HtmlFormatter(style="friendly").get_style_defs(".highlight"))
+    light, dark = (
+        Markup(HtmlFormatter(style=s).get_style_defs(".highlight")) for s in ("default", "github-dark")
+    )
+    script = (TEMPLATES / "page.js").read_text(encoding="utf-8")
     return JINJA.get_template("page.html.j2").render(
-        title=title, article=Markup(article), code_colours=colours
+        title=title,
+        article=Markup(article),
+        light_code=light,
+        dark_code=dark,
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),  # no other may run
     )
 
 
@@ -33,7 +53,7 @@ def link_pages(out: Path, with_index: bool) -> None:
         (out / INDEX).write_text(framed("Reports", "<h1>Reports</h1>"), encoding="utf-8")
         files.append(out / INDEX)
     files.sort(key=lambda file: (file.name != INDEX, file.name))
-    pages = {file.name: BeautifulSoup(file.read_text(encoding="utf-8"), "html.parser") for file in files}
+    pages = {file.name: parsed(file.read_text(encoding="utf-8")) for file in files}
     entries = {name: _menu_entry(name) for name in pages}
     titles = {name: page.select("title")[0].get_text() for name, page in pages.items() if name != INDEX}
     tallies = {name: claims.tally(claims.read(out / name) or []) for name in titles}
@@ -53,7 +73,7 @@ def link_pages(out: Path, with_index: bool) -> None:
             del link["href"]
             if (target := str(link["data-page"])) in pages:
                 link.name, link["href"] = "a", quote(target)
-        (out / name).write_text(str(page), encoding="utf-8")
+        (out / name).write_text(unparsed(page), encoding="utf-8")
 
 
 def _part(macro: str, *arguments: Any) -> BeautifulSoup:

@@ -13,7 +13,7 @@ from labbook.errors import InputError
 from labbook.reports import claims, facts
 from labbook.reports.catalogue import open_notebook, page_name
 from labbook.reports.execute import fault
-from labbook.reports.linking import TEMPLATES, framed, link_pages
+from labbook.reports.linking import TEMPLATES, framed, link_pages, parsed, unparsed
 
 
 def export_pages(notebooks: list[Path], out: Path, *, with_index: bool = True) -> list[Path]:
@@ -57,13 +57,13 @@ def _page(notebook: NotebookNode, path: Path) -> str:
     cells, _ = _exporter().from_notebook_node(
         facts.for_page(notebook), {"metadata": {"path": str(path.parent)}}
     )
-    article = BeautifulSoup(cells, "html.parser")
+    article = parsed(cells)
     _join_folds(article)
     for heading in article.select("h2"):
         heading["id"] = re.sub(r"\W+", "-", heading.get_text().lower()).strip("-")
     for link in article.select('a[href$=".ipynb"]:not([href*=":"])'):
         link["data-page"] = page_name(Path(unquote(str(link.attrs.pop("href")))))
-    return framed(_retitle(article) or path.stem, str(article))
+    return framed(_retitle(article) or path.stem, unparsed(article))
 
 
 def _join_folds(article: BeautifulSoup) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from labbook.measurements import PHASES, PLACES, column, is_time, text, tidy
 from labbook.views import terminal
 from labbook.views.labels import constants, describe, differing, distinguishing, with_test_names
-from labbook.views.table import Table, figure
+from labbook.views.table import Table, figure, ratio
 
 MOST_MEANS = 12  # for the models or devices of one table
 
@@ -17,13 +17,15 @@ def comparison_tables(rows: pd.DataFrame, baseline: str, threshold: float) -> li
     """A table for each side, tool, unit and operation. The last one says how to read them all."""
     kinds = [name for name in ("side", "tool", "unit", "op") if name in rows]
     *tables, last = (
-        speedup_table(tidy(group), f"{tool}: {baseline} → {side}", (baseline, side))
+        speedup_table(tidy(group), f"{tool}: {baseline} → {side}", (baseline, side), threshold)
         for (side, tool, *_), group in rows.groupby(kinds, sort=False, dropna=False)
     )
     return [*tables, replace(last, notes=[*last.notes, *legend(rows, threshold)])]
 
 
-def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str] = ("before", "after")) -> Table:
+def speedup_table(
+    rows: pd.DataFrame, title: str, names: tuple[str, str] = ("before", "after"), threshold: float = 2
+) -> Table:
     """Rows of one tool and unit: both sides, the speedup, its range and the verdict."""
     rows = rows.sort_values(
         "phase", key=lambda phases: phases.map({p: n for n, p in enumerate(PHASES)}), kind="stable"
@@ -38,10 +40,13 @@ def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str] = ("bef
     keys, unit = len(cells.columns), rows["unit"].iloc[0]
     for side, name in zip(("before", "after"), names, strict=True):
         cells[f"{name if max(map(len, names)) <= 12 else side} {unit}"] = rows[side].map(figure)
-    cells["speedup"] = rows["speedup"].map("{:.3f}".format)
+    cells["speedup"] = rows["speedup"].map(lambda speedup: ratio(speedup, threshold))
     if rows["low"].notna().any():
         bounds = rows[["low", "high"]].to_numpy().tolist()
-        cells["range"] = ["" if np.isnan(low) else f"{low:.3f}–{min(high, 1e6):.3f}" for low, high in bounds]
+        cells["range"] = [
+            "" if np.isnan(low) else f"{ratio(low, threshold)}–{ratio(min(high, 1e6), threshold)}"
+            for low, high in bounds
+        ]
     is_provisional = ~rows["confirmed"] & (rows["verdict"] != "unclear")
     cells["verdict"] = rows["verdict"].mask(is_provisional, rows["verdict"] + "*")
     notes = [f"Geometric mean of the speedups: {_means(rows)}.", *_means_by_place(rows, varying)]
@@ -66,6 +71,18 @@ def _means_by_place(rows: pd.DataFrame, varying: list[str]) -> list[str]:
             groups = rows[[name, "phase", "speedup"]].groupby(name, sort=False)
             notes += [f"{text(value)}: {_means(group)}." for value, group in groups]
     return notes if len(notes) < len(rows) else []
+
+
+def basis(rows: pd.DataFrame) -> str:
+    """Which verdicts are confirmed. An unclear row has none to confirm."""
+    confirmed = rows["confirmed"][rows["verdict"] != "unclear"]
+    if confirmed.empty:
+        return "No row has a clear verdict."
+    if not confirmed.any():
+        return "The verdicts are provisional: none rests on launches in turn."
+    if confirmed.all():
+        return "Launches in turn confirm every clear verdict."
+    return f"Launches in turn confirm all clear verdicts but {(~confirmed).sum()}."
 
 
 def legend(rows: pd.DataFrame, threshold: float) -> list[str]:

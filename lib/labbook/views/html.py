@@ -2,33 +2,40 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from labbook.views.table import Table
 
+MARKS = {"slower": "▼", "faster": "▲"}
+LONG = 20  # rows; a longer table of speedups is ranked
+
 
 def table(shown: Table) -> Markup:
-    def row(tag: str, cells: Sequence[str]) -> Markup:
-        template = Markup(f'<{tag} style="text-align:{{}}">{{}}</{tag}>')
-        aligned = zip(shown.numeric, cells, strict=True)
-        inside = Markup().join(template.format("right" if n else "left", c) for n, c in aligned)
-        return Markup("<tr>{}</tr>").format(inside)
+    shown = shown.ranked() if len(shown.cells) > LONG else shown
+    starts = [f' style="text-align:{"right" if is_numeric else "left"}">' for is_numeric in shown.numeric]
+
+    def row(tag: str, cells: Sequence[str]) -> str:
+        verdict = cells[-1].rstrip("*") if shown.speedups is not None else ""
+        kind, mark = (f' class="{verdict}"', f"\xa0{MARKS[verdict]}") if verdict in MARKS else ("", "")
+        texts = [*cells[:-1], cells[-1] + mark]
+        inside = (f"<{tag}{start}{escape(cell)}</{tag}>" for start, cell in zip(starts, texts, strict=True))
+        return f"<tr{kind}>{''.join(inside)}</tr>"
 
     return Markup(
         '<div class="table tex2jax_ignore"><p class="table-title"><strong>{}</strong></p>'
-        '<div class="scroll" tabindex="0"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
+        '<div class="scroll"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
         "{}</div>"
     ).format(
         shown.title,
-        row("th", shown.headers),
-        Markup().join(row("td", cells) for cells in shown.body),
+        Markup(row("th", shown.headers) if shown.headers else ""),
+        Markup("".join(row("td", cells) for cells in shown.body)),
         notes(shown.notes),
     )
 
 
 def notes(sentences: Sequence[str]) -> Markup:
     template = Markup('<p class="notes"><small>{}</small></p>')
-    return template.format(" ".join(sentences)) if sentences else Markup()
+    return template.format(Markup(" ").join(sentences)) if sentences else Markup()
 
 
 def facts(lines: Sequence[str]) -> Markup:

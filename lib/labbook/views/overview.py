@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from labbook.errors import InputError
 from labbook.measurements import column, is_setting, text, tidy
 from labbook.readers.extras import with_extras
+from labbook.views.comparisons import basis
 from labbook.views.labels import constants, differing, labels
 from labbook.views.panels import finish, new_figure, ratio_axis, size_axis, wrapped
-from labbook.views.theme import LOOKS, look, styled
+from labbook.views.theme import LOOKS, PALETTE, look, styled
 
 MOST_PANELS, MOST_DOTS = 12, 40
 
@@ -24,8 +25,9 @@ def draw(rows: pd.DataFrame, baseline: str, threshold: float, x: str | None = No
         raise InputError(
             f"--plot-x needs a setting with several values here: {', '.join(choices) or 'none'}."
         )
-    usual = (name for name in ("depth", "B", "kv") if name in choices and rows[name].notna().all())
-    basis = f"{rows['confirmed'].sum()} of {len(rows)} verdicts are confirmed by launches in turn"
+    sizes = ["depth", "B", "kv"] if rows["side"].nunique() <= len(PALETTE) else []  # or colours would repeat
+    usual = (name for name in sizes if name in choices and rows[name].notna().all())
+    source = f"Derived from the compared files. {basis(rows)}"
     with styled():
         if (axis := x or next(usual, None)) and len(panels := _panels(rows, axis)) <= MOST_PANELS:
             figure, axes = new_figure(len(panels), 3.3)
@@ -33,7 +35,7 @@ def draw(rows: pd.DataFrame, baseline: str, threshold: float, x: str | None = No
                 _plot_sides(panel, axis, baseline, list(rows["side"].unique()), ax).set_title(title)
             alt = f"The figures of each side against {axis}, with a panel for each other setting."
             has_bars = rows.filter(regex="^info_(before|after)_stddev$").notna().any(axis=None)
-            basis += ". Bars: ± one standard deviation" * bool(has_bars)
+            source += " Bars: ± one standard deviation." * bool(has_bars)
         elif x:
             raise InputError(
                 f"Against {x}, this takes more than {MOST_PANELS} panels. Keep fewer rows with --where."
@@ -41,7 +43,7 @@ def draw(rows: pd.DataFrame, baseline: str, threshold: float, x: str | None = No
         else:
             figure = _speedups(rows, baseline, threshold)
             alt = "Each row's speedup with its range, on a logarithmic axis, against the threshold."
-        finish(figure, f"Derived from the compared files; {basis}. {shorten(constants(rows), 180)}")
+        finish(figure, f"{source} {shorten(constants(rows), 180)}")
     figure.set_label(alt)
     return figure, alt
 

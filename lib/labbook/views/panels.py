@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from labbook.views.theme import GREY, PlainLog, as_bytes, styled
+from labbook.views.theme import FOOT, GREY, PlainLog, as_bytes, styled
 
 AXIS_TITLES = {
     "B": "parallel sequences, B",
@@ -57,12 +58,20 @@ def finish(figure: Figure, origin: str) -> None:
         entries |= dict(zip(names, handles, strict=True))
         if legend := ax.get_legend():
             legend.remove()
-        ax.set_title(textwrap.fill(ax.get_title(), round(90 * ax.get_position().width)))
+    with warnings.catch_warnings(action="ignore"):  # of missing glyphs
+        figure.draw_without_rendering()  # now the panels have their true widths
+    for ax in figure.axes:
+        room = max(round(62 * ax.get_position().width), 20)  # characters
+        ax.set_title(textwrap.fill(ax.get_title(), room, max_lines=6, placeholder=" …"))
+    extra = 0.18 * max(ax.get_title().count("\n") for ax in figure.axes)  # inches
     if entries:
-        widths = [len(name) + 7 for name in entries]  # in characters, of which about 84 fit
-        columns = len(entries) if sum(widths) < 84 else max(1, 84 // max(widths))
-        figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=columns)
-    figure.supxlabel(textwrap.fill(origin, 95), x=0.01, ha="left", fontsize=8.5, color=GREY)
+        names = [textwrap.fill(name, 60, max_lines=2, placeholder=" …") for name in entries]
+        widths = [min(len(name), 60) + 7 for name in names]  # in characters, of which about 84 fit
+        columns = len(names) if sum(widths) < 84 else max(1, 76 // max(widths))
+        figure.legend(list(entries.values()), names, loc="outside upper center", ncols=columns)
+        extra += 0.22 * ((len(names) - 1) // columns + "".join(names).count("\n"))
+    figure.set_figheight(figure.get_figheight() + extra)
+    figure.supxlabel(textwrap.fill(origin, 95), x=0.01, ha="left", fontsize=8.5, color=GREY, gid=FOOT)
 
 
 def wrapped(name: str) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -32,19 +33,37 @@ class Table:
         title = f"{self.title} (the {which} of {len(self.cells)} rows)"
         return Table(title, self.cells.iloc[places], self.notes, self.keys)
 
+    def ranked(self) -> "Table":
+        """The worst row first."""
+        if self.speedups is None:
+            return self
+        places = self.speedups.to_numpy().argsort(kind="stable")
+        ordered = {"cells": self.cells.iloc[places], "speedups": self.speedups.iloc[places]}
+        return replace(self, title=f"{self.title}, the worst first", **ordered)
+
     @property
     def headers(self) -> list[str]:
         return [str(name) for name in self.cells]
 
-    @property
+    @cached_property
     def body(self) -> list[list[str]]:
         return [[text(cell) for cell in row] for row in self.cells.astype(object).to_numpy()]
 
-    @property
+    @cached_property
     def numeric(self) -> list[bool]:
         """Which columns hold numbers, and are set flush right."""
         columns = zip(*self.body, strict=True) if len(self.cells) else [[]] * len(self.headers)
         return [all(re.match(r"[-+−±]?\s?\d|$", cell) for cell in column) for column in columns]
+
+
+def ratio(value: float, threshold: float) -> str:
+    """A speedup with three decimals, or more where rounding would move it onto or across a limit."""
+    limits = (1 / (1 + threshold / 100), 1, 1 + threshold / 100)
+    sides = [value > limit for limit in limits], [value < limit for limit in limits]
+    for shown in (f"{value:.{digits}f}" for digits in range(3, 7)):
+        if ([float(shown) > limit for limit in limits], [float(shown) < limit for limit in limits]) == sides:
+            return shown
+    return f"{value:.3f}"
 
 
 def figure(value: float) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,9 @@ import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.scale import LogScale
+from matplotlib.text import Text
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
@@ -26,12 +29,16 @@ LOOKS: dict[str, dict[str, Any]] = {
     "both": {"color": SKY, "marker": "v"},
     "op": {"color": PINK, "marker": "P"},
 }
+FOOT = "foot"  # the id of the text that says where a figure's numbers come from
+CJK = re.compile("CJK|Source Han|WenQuanYi|Droid Sans Fallback|PingFang|Hiragino Sans|YaHei|Malgun|Yu Gothic")
+# Each font stands in for the characters that those before it lack.
+FONTS = ["DejaVu Sans", *sorted(filter(CJK.search, fontManager.get_font_names()))[:3]]
 SETTINGS = {
     **sns.axes_style("whitegrid"),
     **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
     **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize"], 11),
     **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"], 10),
-    "font.sans-serif": ["DejaVu Sans"],
+    "font.family": FONTS,
     "grid.color": PALE,
     "axes.prop_cycle": f"cycler(color={PALETTE})",
     "lines.markersize": 6,
@@ -51,10 +58,19 @@ def look(place: int) -> dict[str, Any]:
     return {"color": PALETTE[place % len(PALETTE)], "marker": "so^Dv<P"[place % 7]}
 
 
+def lacks_glyphs(figure: Figure) -> bool:
+    """Whether no font here has some of its characters."""
+    odd = {
+        ord(letter) for words in figure.findobj(Text) for letter in words.get_text() if not letter.isascii()
+    }
+    return any(not any(get_font(findfont(font)).get_char_index(code) for font in FONTS) for code in odd)
+
+
 def as_bytes(figure: Figure, kind: str, **options: Any) -> bytes:
-    """A `png` or `svg` file."""
+    """A `png` or `svg` file. An SVG leaves text that we cannot draw to its viewer's fonts."""
     file = io.BytesIO()
-    with warnings.catch_warnings():
+    as_text = kind == "svg" and lacks_glyphs(figure)
+    with warnings.catch_warnings(), mpl.rc_context({"svg.fonttype": "none" if as_text else "path"}):
         warnings.filterwarnings("ignore", "Glyph|.*constrained_layout")  # odd names are no reason to fuss
         figure.savefig(file, format=kind, dpi=200, **options)
     return file.getvalue()
