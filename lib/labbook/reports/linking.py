@@ -21,12 +21,12 @@ PLAIN_ROWS = re.compile(r"(?<=<tbody>)(?:</?t[rd]\b[^<>]*+>[^<>]*+)++(?<=</tr>)(
 OURS = re.compile(rb'<nav aria-label="Pages">\s*(</nav>|<strong>llama-labbook)')
 
 
-def parsed(html: str) -> BeautifulSoup:
-    """Rows of plain cells pass through as one comment, since parsing thousands of them takes seconds."""
-    return BeautifulSoup(PLAIN_ROWS.sub(r"<!--rows\g<0>rows-->", html), "html.parser")
+def rows_hidden(html: str) -> str:
+    """Rows of plain cells pass a parser as one comment, since thousands of them would take seconds."""
+    return PLAIN_ROWS.sub(r"<!--rows\g<0>rows-->", html)
 
 
-def unparsed(page: BeautifulSoup) -> str:
+def rows_restored(page: BeautifulSoup) -> str:
     return str(page).replace("<!--rows<", "<").replace(">rows-->", ">")
 
 
@@ -53,7 +53,10 @@ def link_pages(out: Path, with_index: bool) -> None:
         (out / INDEX).write_text(framed("Reports", "<h1>Reports</h1>"), encoding="utf-8")
         files.append(out / INDEX)
     files.sort(key=lambda file: (file.name != INDEX, file.name))
-    pages = {file.name: parsed(file.read_text(encoding="utf-8")) for file in files}
+    pages = {
+        file.name: BeautifulSoup(rows_hidden(file.read_text(encoding="utf-8")), "html.parser")
+        for file in files
+    }
     entries = {name: _menu_entry(name) for name in pages}
     titles = {name: page.select("title")[0].get_text() for name, page in pages.items() if name != INDEX}
     tallies = {name: claims.tally(claims.read(out / name) or []) for name in titles}
@@ -73,7 +76,7 @@ def link_pages(out: Path, with_index: bool) -> None:
             del link["href"]
             if (target := str(link["data-page"])) in pages:
                 link.name, link["href"] = "a", quote(target)
-        (out / name).write_text(unparsed(page), encoding="utf-8")
+        (out / name).write_text(rows_restored(page), encoding="utf-8")
 
 
 def _part(macro: str, *arguments: Any) -> BeautifulSoup:

@@ -13,7 +13,7 @@ from labbook.errors import InputError
 from labbook.reports import claims, facts
 from labbook.reports.catalogue import open_notebook, page_name
 from labbook.reports.execute import fault
-from labbook.reports.linking import TEMPLATES, framed, link_pages, parsed, unparsed
+from labbook.reports.linking import TEMPLATES, framed, link_pages, rows_hidden, rows_restored
 
 
 def export_pages(notebooks: list[Path], out: Path, *, with_index: bool = True) -> list[Path]:
@@ -48,6 +48,7 @@ def _exporter() -> HTMLExporter:
     return HTMLExporter(
         template_name="basic",
         template_file=str(TEMPLATES / "cells.html.j2"),
+        filters={"rows_hidden": rows_hidden},
         embed_images=True,
         exclude_anchor_links=True,
     )
@@ -57,13 +58,13 @@ def _page(notebook: NotebookNode, path: Path) -> str:
     cells, _ = _exporter().from_notebook_node(
         facts.for_page(notebook), {"metadata": {"path": str(path.parent)}}
     )
-    article = parsed(cells)
+    article = BeautifulSoup(cells, "html.parser")
     _join_folds(article)
     for heading in article.select("h2"):
         heading["id"] = re.sub(r"\W+", "-", heading.get_text().lower()).strip("-")
     for link in article.select('a[href$=".ipynb"]:not([href*=":"])'):
         link["data-page"] = page_name(Path(unquote(str(link.attrs.pop("href")))))
-    return framed(_retitle(article) or path.stem, unparsed(article))
+    return framed(_retitle(article) or path.stem, rows_restored(article))
 
 
 def _join_folds(article: BeautifulSoup) -> None:
