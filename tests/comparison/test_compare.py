@@ -119,3 +119,9 @@ def test_files_of_one_name_are_told_apart_by_folder(write):
 def test_many_builds_point_to_the_history_notebook(builds, points_to_it):
     text = "".join(bench({"tg8": 10}) + f"\nbuild: abc{n:04} ({7000 + n})\n\n" for n in range(builds))
     assert any("build history" in w for w in labbook.compare(parse(text, "a")).warnings) == points_to_it
+
+
+@pytest.mark.parametrize(("names", "is_assumed"), [(["old", "old-2"], True), (["old", "new"], False)])
+def test_paths_that_do_not_name_the_baseline_leave_it_assumed(write, names, is_assumed):
+    paths = [write(name, bench({"tg8": 10})) for name in names]
+    assert labbook.compare(paths).is_baseline_assumed == is_assumed

@@ -38,6 +38,7 @@ def bisect(repo, *words):
 @pytest.mark.compiler
 def test_git_finds_the_slow_commit_past_broken_ones(repo):
     done = bisect(repo)
+    assert done.returncode == 0, done.stderr
     assert f"{git(repo, 'rev-parse', 'culprit')} is the first bad commit" in done.stdout.replace(
         "'bad'", "bad"
     )

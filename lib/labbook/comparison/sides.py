@@ -95,7 +95,8 @@ def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
             part = part.assign(name=files["stem"])  # here, old.txt and new.txt are mere names
         parts.append(part.assign(side=name))
     sides = Sides(pd.concat(parts), list(inputs.names))
-    ranks = list(roles(in_file_name(name).side or name for name in inputs.names).values())
+    words = [in_file_name(name).side or name for name in inputs.names]
+    ranks = list(map(roles(words).__getitem__, words))
     sides.is_assumed = ranks[0] >= min(ranks[1:])
     if ranks[0] > 0 > min(ranks):
         sides.assumed_because = "its path comes first"
