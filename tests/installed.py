@@ -41,6 +41,6 @@ if __name__ == "__main__":
                 time.sleep(0.2)
             lab.terminate()
         assert servers, "JupyterLab did not start"
-        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 8
+        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 10
         os.chdir(Path(folder).parent)
     print("The installation works.")

@@ -14,7 +14,7 @@ MAY_USE = {
     "readers": BASE | {"pastes"},
     "views": BASE | {"readers"},
     "comparison": BASE | {"pastes", "readers"},
-    "bench": BASE | {"kernels"},
+    "bench": BASE | {"kernels", "llamacpp"},
     "llamacpp": BASE | {"readers"},
     "reports": CORE,
     "notebook": CORE | {"kernels", "bench", "llamacpp"},

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 OPTION = re.compile(
     r"(?<!\S)--(?:by(?! needs) (\w+)|where (side=\w+)|(by|where|baseline|names|plot-x|as-launches)\b)"
@@ -38,6 +39,11 @@ class RunError(UserError, RuntimeError):
 
 class BuildError(RunError):
     """A source does not compile."""
+
+
+def require(feature: str, packages: list[str], remedy: str) -> None:
+    if missing := [package for package in packages if not find_spec(package)]:
+        raise InputError(f"{feature} need {' and '.join(missing)}: {remedy}.")
 
 
 def as_parameters(message: str) -> str:

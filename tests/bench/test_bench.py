@@ -1,5 +1,6 @@
 import json
-from itertools import pairwise
+import os
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from labbook.bench.cpu import Cpu
 from labbook.bench.running import EXPERIMENTS
 from labbook.bench.timing import Trial, race
 from labbook.errors import RunError
+from labbook.llamacpp import ggml
 from labbook.locations import DATA
 from labbook.measurements import select
+from samples import ops
 
 SMALL = {"kv": 70, "length": 50, "npp": 20, "ntg": 3, "npl": 3, "queries": 5, "depth": 40, "d": 64}
 
@@ -21,7 +24,7 @@ def small_pool(monkeypatch):
     monkeypatch.setattr(Cpu, "pool_bytes", 2**23)
 
 
-@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "peers"])
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name not in ("peers", "ggml")])
 def test_an_experiment_yields_checked_and_labelled_measurements(name):
     rows = bench.run(
         name, {k: v for k, v in SMALL.items() if k in bench.defaults(name, "cpu")}, repetitions=2
@@ -35,8 +38,9 @@ def test_an_experiment_yields_checked_and_labelled_measurements(name):
     assert labbook.compare(rows, rows).unpaired.empty  # the settings tell all rows apart
 
 
-@pytest.mark.parametrize("device", ["cpu", "gpu"])
-@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize(
+    ("device", "name"), sorted({*product(["cpu", "gpu"], EXPERIMENTS)} - {("gpu", "ggml")})
+)
 def test_each_experiment_has_a_recorded_run(device, name):
     rows = labbook.read(DATA / "recorded" / device / f"{name}.csv")
     assert set(rows.experiment) == {name}
@@ -94,6 +98,17 @@ def test_the_peers_race_ours_against_the_limit():
     assert 0 < select(rows, work="unified", contender="labbook").info_peak_bytes[0] < np.inf
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell")
+def test_ggml_is_built_for_our_threads_and_timed_on_the_same_case(monkeypatch, write):
+    script, asked = write("ops", f"#!/bin/sh\necho \"$@\" > $0.words\necho '{ops({4096: 250})}'"), []
+    script.chmod(0o755)
+    monkeypatch.setattr(ggml, "program", lambda threads: asked.append(threads) or script)
+    ours, theirs = bench.run("ggml", {"kv": 4096, "d": 64}, repetitions=1).itertuples()
+    assert (ours.contender, theirs.contender, theirs.value) == ("labbook", "ggml", 250)
+    assert (asked, ours.data, theirs.data) == ([ours.threads], "cache", "cache")
+    assert r"hsk=64,hsv=64,nh=8,nr23=\[4,1\],kv=4096," in script.with_suffix(".words").read_text()
+
+
 @pytest.mark.parametrize("form", ["csv", "json"])
 def test_what_the_command_writes_can_be_read_and_compared(labbook_command, write, form):
     done = labbook_command(
@@ -111,6 +126,7 @@ def test_what_the_command_writes_can_be_read_and_compared(labbook_command, write
         (["softmax", "-p", "kv=4"], "is no option"),
         (["softmax", "-p", "length=0"], "length must be whole numbers"),
         (["rows", "-p", "d=64,128"], "d takes one number"),
+        (["ggml", "-p", "kv=100"], "test-backend-ops has cases for"),
         (["batched", "-p", "tgs=maybe"], "tgs must be true or false"),
     ],
 )

@@ -64,7 +64,12 @@ CASES = {
     "large scores": (*inputs(scale=60, kind="float32"), patchy()),
     "all scores far below zero": (*inputs(), patchy() - 100),
     "causal": (*inputs(queries=150), np.where(np.tri(150, 301, 151), 0, -np.inf).astype(np.float16)),
+    "plain, mixed and hidden blocks": (
+        *inputs(queries=40),
+        np.where(np.arange(301) // 90 == 1, -np.inf, 0 * np.tri(40, 301)),
+    ),
     "all hidden": (*inputs(), np.full((11, 301), -np.inf, np.float32)),
+    "partly hidden by -1e9": (*inputs(queries=10), patchy()[:-1].clip(-1e9)),
     "hidden by the lowest float": (*inputs(), patchy().clip(np.finfo(np.float32).min)),
 }
 
@@ -102,6 +107,13 @@ def test_nothing_outside_the_arrays_is_read(device):
 def test_extreme_switches(device, update_every):
     switches = [{"update_every": update_every, "tile": size, "splits": size} for size in (1, 10**12)]
     agrees(device, (*inputs(heads=14, d=256, kind="float32"), patchy()), switches)
+
+
+def test_a_row_that_is_wholly_hidden_by_a_finite_value_loses_its_scores(device):
+    """float32 cannot add them to -1e9. The row is the plain mean of the values, as the docs say."""
+    q, k, v = inputs(queries=1)
+    result = device.get(attention(*map(device.put, (q, k, v, np.full((1, 301), -1e9, np.float32)))))
+    assert result[0, 0] == pytest.approx(v[0].astype(float).mean(0), abs=1e-3)
 
 
 def test_a_long_cache(device):

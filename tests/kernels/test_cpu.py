@@ -74,6 +74,26 @@ def test_calls_from_several_threads():
     assert all((result == results[0]).all() for result in results)
 
 
+FORKED = """
+import multiprocessing, numpy as np
+from labbook.kernels import attention, softmax
+
+def both(x):
+    return attention(x, x, x, np.triu(np.full((50, 50), -np.inf), 1)) + softmax(x, workers=2)
+
+x = np.random.default_rng(0).normal(size=(2, 50, 32)).astype(np.float16)
+expected = both(x)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    np.testing.assert_allclose(pool.apply_async(both, [x]).get(300), expected, atol=1e-6)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_calls_in_a_process_forked_after_the_first():
+    done = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 def test_importing_the_kernels_loads_no_compiler():
     code = "import sys, labbook.kernels, labbook.bench; sys.exit(bool({'numba', 'torch'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,10 +1,15 @@
-"""Our kernels, with their default switches, against PyTorch and against merely reading."""
+"""Our kernels, with their default switches, against llama.cpp, PyTorch and merely reading."""
 
+import math
+import timeit
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from itertools import product
+
+import numpy as np
 
 from labbook.bench.device import Device
 from labbook.bench.experiments import Races, Sizes
@@ -13,9 +18,39 @@ from labbook.bench.workloads import Attention, Softmax, causal
 from labbook.errors import InputError
 from labbook.kernels import Schedule
 from labbook.kernels.cache import hide
+from labbook.llamacpp import distributions, ggml
 from labbook.parameters import as_list
 
 WORKS = ("generation", "long", "prompt", "unified", "softmax")
+
+
+def against_ggml(device: Device, kv: Sizes = ggml.LENGTHS, d: Sizes = ggml.HEAD_SIZES) -> Races:
+    """Ours against llama.cpp's CPU flash attention, which this downloads and builds. CPU only."""
+    if "threads" not in device.settings:
+        raise InputError("ggml is timed on the CPU only. Leave out --device.")
+    cases = {sizes: ggml.case(*sizes) for sizes in product(d, kv)}
+    program, source = ggml.program(device.cores), {"info_peer": distributions.in_words(ggml.DISTRIBUTION)}
+    for (size, positions), case in cases.items():
+        # As test-backend-ops does: a mask of biases that hides nothing, and the same K and V for a second.
+        bias = np.random.default_rng(0).uniform(-1, 1, (1, positions)).astype(np.float16)
+        trial = Attention(device, ggml.KV_HEADS, ggml.GROUP, size, positions, bias).trial()
+        call, settings = partial(trial.call, *trial.draw()), trial.settings | {"data": "cache"}
+        yield [
+            replace(trial, settings=settings | {"contender": "labbook"}, stopwatch=partial(repeated, call)),
+            Trial(
+                settings | {"contender": "ggml"},
+                tuple,
+                tuple,
+                None,
+                source,
+                partial(ggml.seconds, program, case),
+            ),
+        ]
+
+
+def repeated(call: Callable[[], object]) -> float:
+    calls = math.ceil(1 / timeit.timeit(call, number=1))
+    return timeit.timeit(call, number=calls) / calls
 
 
 def peers(

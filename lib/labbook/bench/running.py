@@ -8,6 +8,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
+from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
@@ -17,7 +18,7 @@ import pandas as pd
 from labbook.bench import experiments
 from labbook.bench.batched import as_rates, batched
 from labbook.bench.device import Device
-from labbook.bench.peers import WORKS, peers
+from labbook.bench.peers import WORKS, against_ggml, peers
 from labbook.bench.timing import race
 from labbook.errors import InputError
 from labbook.measurements import Record, to_frame
@@ -33,6 +34,7 @@ EXPERIMENTS: dict[str, Callable[..., experiments.Races]] = {
     "batched": batched,
     "vector-kernel": experiments.vector_kernel,
     "peers": peers,
+    "ggml": against_ggml,
 }
 # The functions' defaults suit a small CPU. A GPU takes these instead, which include the posted sizes.
 GPU_DEFAULTS: dict[str, Record] = {
@@ -79,7 +81,7 @@ def run(
         name: {key: _checked(own[key], key, value) for key, value in (options or {}).items() if key in own}
         for name, own in known.items()
     }
-    machine, records = _open(device, "peers" in known), []
+    machine, records = _open(device, "peers" in known and find_spec("torch") is not None), []
     with warnings.catch_warnings(record=True, action="default", category=UserWarning) as caught:
         for name, own in given.items():
             command = ["labbook", "bench", name, "--device", device, "--repetitions", str(repetitions)]
@@ -108,18 +110,13 @@ def _spelled(name: str, value: Any) -> str:
     return f"{name}={','.join(map(str, value)) if isinstance(value, list | tuple) else value}".lower()
 
 
-def _open(device: str, wants_peer: bool) -> Device:
-    if device == "cpu":
-        from labbook.bench.cpu import Cpu
-
-        return Cpu(has_peer=wants_peer and find_spec("torch") is not None)
-    if device != "gpu":
+def _open(device: str, has_peer: bool) -> Device:
+    if device not in ("cpu", "gpu"):
         raise InputError(f"device must be cpu or gpu, not {device!r}.")
-    if not (find_spec("torch") and find_spec("triton")):
-        raise InputError('The GPU kernels need torch and Triton: pip install ".[gpu]"')
-    from labbook.bench.gpu import Gpu
-
-    return Gpu()
+    import_module(f"labbook.kernels.{device}")  # says what is missing
+    module = import_module(f"labbook.bench.{device}")
+    machine: Device = module.Gpu() if device == "gpu" else module.Cpu(has_peer)
+    return machine
 
 
 def _labels(name: str, machine: Device) -> Record:

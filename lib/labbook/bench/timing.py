@@ -20,12 +20,13 @@ class Trial:
     draw: Draw
     error: Callable[[Any], float] | None  # of a call's result, as a share of the largest output
     details: Record = field(default_factory=dict)
+    stopwatch: Callable[[], float] | None = None  # in place of the device's
 
 
 def race(device: Device, trials: Sequence[Trial], repetitions: int) -> list[Record]:
     """A measurement for each trial: the median time of a call, and the samples' deviation."""
     errors = [_checked(device, trial) for trial in trials]  # this also compiles
-    stopwatches = [device.stopwatch(trial.call, trial.draw) for trial in trials]
+    stopwatches = [trial.stopwatch or device.stopwatch(trial.call, trial.draw) for trial in trials]
     samples: list[list[float]] = [[] for _ in trials]
     shuffle = random.Random(0)
     for _ in range(repetitions):

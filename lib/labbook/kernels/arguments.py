@@ -1,6 +1,7 @@
 """Check the kernels' arguments, so that compiled code never reads outside an array."""
 
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -61,10 +62,13 @@ def device_of(**arrays: Array) -> str:
 
 
 def check_type(name: str, array: Array, allowed: tuple[str, ...]) -> None:
-    if not any(array.dtype == kind for kind in allowed):  # NumPy's way, which is the quick one
-        found = str(array.dtype).removeprefix("torch.")
-        if found not in allowed:
-            raise InputError(f"{name} must be {' or '.join(allowed)}, not {found}.")
+    if _name(array.dtype) not in allowed:
+        raise InputError(f"{name} must be {' or '.join(allowed)}, not {_name(array.dtype)}.")
+
+
+@cache  # NumPy takes microseconds to spell one
+def _name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def check_attention(q: Array, k: Array, v: Array, mask: Array | None) -> None:

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +18,24 @@ from labbook.readers import load
 from labbook.views import html
 
 RECORDED = DATA / "recorded"
-REPETITIONS = 9
+REPETITIONS = 5
 
 
 def measure(experiment: str, live: Any = True, **sizes: Any) -> pd.DataFrame:
     """One of `labbook bench`'s experiments, on this CPU with these sizes, and as recorded on a GPU.
 
-    The column `machine` says `CPU` or `GPU`. Without `live`, the CPU's rows are recorded too.
+    The column `machine` says `CPU` or `GPU`. Without `live` or Numba, the CPU's rows are recorded too.
     """
-    is_live = as_flag("live", live)
+    is_live = can_measure(live)
     runs = on_both_machines(
         experiment, {n: as_counts(f"live_{n}", size) for n, size in sizes.items()}, is_live
     )
     show_ours(origin(runs, is_live), commands(runs))
     return runs
+
+
+def can_measure(live: Any) -> bool:
+    return as_flag("live", live) and find_spec("numba") is not None
 
 
 def on_both_machines(experiment: str, sizes: dict[str, Any], is_live: bool) -> pd.DataFrame:

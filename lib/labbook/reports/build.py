@@ -1,10 +1,11 @@
-"""`labbook build`: run the notebooks one after another, then write their pages."""
+"""`labbook build`: run the notebooks one after another, and write their pages."""
 
 import os
 import pickle
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from labbook.errors import InputError, RunError
 from labbook.locations import HANDED_OVER
 from labbook.parameters import as_list
 from labbook.reports import catalogue
+from labbook.reports.compiling import compiling_kernels, times_kernels
 from labbook.reports.execute import execute
-from labbook.reports.pages import check_places, export_pages
+from labbook.reports.linking import INDEX, link_pages
+from labbook.reports.pages import check_places, export_pages, write_page
 
 PATHS = {"paths", "before", "after"}  # the parameters that name files
 
@@ -36,21 +39,38 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
         for file in (page, page.with_suffix(".json"), out / notebook.name):
             file.unlink(missing_ok=True)
 
-    executed, failures = [], []
-    for place, notebook in enumerate(notebooks, 1):
-        started = time.monotonic()
-        copy = out / notebook.name
-        # A reader's own notebook runs in its folder, as it does in JupyterLab.
-        folder = Path.cwd() if notebook in catalogue.all_notebooks() else notebook.parent
-        given = parameters[notebook] if folder == Path.cwd() else _from_here(parameters[notebook])
-        fault = execute(notebook, copy, given, progress=sys.stderr.isatty(), folder=folder)
-        if fault:
-            failures.append(f"{notebook.stem} {fault}")
-        else:
-            executed.append(copy)
-        outcome = "failed" if fault else f"{time.monotonic() - started:.0f} s"
-        print(f"[{place}/{len(notebooks)}] {notebook.stem}: {outcome}", file=sys.stderr)
-    return export_pages(executed, out), failures
+    faults: dict[Path, str | None] = {}
+
+    def build(group: list[Path]) -> None:
+        for notebook in group:
+            started = time.monotonic()
+            faults[notebook] = _build_page(notebook, parameters[notebook], out)
+            outcome = "failed" if faults[notebook] else f"{time.monotonic() - started:.0f} s"
+            print(f"[{len(faults)}/{len(notebooks)}] {notebook.stem}: {outcome}", file=sys.stderr)
+        if group:
+            link_pages(out, with_index=True)
+
+    timed = [notebook for notebook in notebooks if times_kernels(notebook, parameters[notebook])]
+    others = [notebook for notebook in notebooks if notebook not in timed]
+    with compiling_kernels() if timed and others else nullcontext():
+        build(others[:1])
+        if timed and None in faults.values():
+            print(f"{out / INDEX} is ready. Reload it later for the other pages.", file=sys.stderr)
+        build(others[1:])
+    build(timed)
+    pages = [out / catalogue.page_name(notebook) for notebook in notebooks if not faults[notebook]]
+    return pages, [f"{notebook.stem} {faults[notebook]}" for notebook in notebooks if faults[notebook]]
+
+
+def _build_page(notebook: Path, parameters: dict[str, Any], out: Path) -> str | None:
+    """Returns what went wrong, if anything did."""
+    # A reader's own notebook runs in its folder, as it does in JupyterLab.
+    folder = Path.cwd() if notebook in catalogue.all_notebooks() else notebook.parent
+    given, copy = parameters if folder == Path.cwd() else _from_here(parameters), out / notebook.name
+    fault = execute(notebook, copy, given, progress=sys.stderr.isatty(), folder=folder)
+    if not fault:
+        write_page(catalogue.open_notebook(copy), copy, out)
+    return fault
 
 
 def comparison_page(comparison: Comparison, parameters: dict[str, Any]) -> bytes:

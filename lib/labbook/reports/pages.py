@@ -24,12 +24,17 @@ def export_pages(notebooks: list[Path], out: Path, *, with_index: bool = True) -
         if problem := fault(notebook):
             raise InputError(f"{path} {problem}\nOnly a notebook that ran to its end can be exported.")
     out.mkdir(parents=True, exist_ok=True)
-    pages = [out / page_name(path) for path in notebooks]
-    for path, notebook, page in zip(notebooks, executed, pages, strict=True):
-        claims.write(page, facts.results(notebook))
-        page.write_text(_page(notebook, path), encoding="utf-8")
+    pages = [write_page(notebook, path, out) for path, notebook in zip(notebooks, executed, strict=True)]
     link_pages(out, with_index)
     return pages
+
+
+def write_page(notebook: NotebookNode, path: Path, out: Path) -> Path:
+    """With its claims, and as yet without a menu."""
+    page = out / page_name(path)
+    claims.write(page, facts.results(notebook))
+    page.write_text(_page(notebook, path), encoding="utf-8")
+    return page
 
 
 def check_places(notebooks: list[Path], out: Path) -> None:

@@ -38,12 +38,9 @@ def attention(q: Array, k: Array, v: Array, mask: Array | None, switches: Switch
     flags = flags_of_tiles(flags, tile)
     splits = min(switches.splits or choose_splits(kv_heads * len(flags), threads), len(edges) - 1)
 
-    # Heads that share a KV head become neighbouring rows, so that they share its loads.
-    rows = q.reshape(kv_heads, group, queries, d).transpose(0, 2, 1, 3)
-    rows = np.multiply(rows, 1 / math.sqrt(d), dtype=np.float32, order="C")
-    halves = k.view(np.uint16), v.view(np.uint16)
     pieces, out = np.empty((heads, queries, splits, d + 2), np.float32), np.empty(q.shape, np.float32)
-    attend(rows, *halves, mask, edges, flags, tile, threads, pieces, out)
+    arrays = np.ascontiguousarray(q, np.float32), k.view(np.uint16), v.view(np.uint16), mask
+    attend(*arrays, edges, flags, tile, threads, pieces, out)
     return out
 
 
@@ -81,8 +78,7 @@ def run_job(
     pieces: Floats,
 ) -> None:
     """One tile of queries, one KV head, one piece of the cache."""
-    _, queries, group, d = q.shape
-    splits = pieces.shape[2]
+    (_, queries, d), group, splits = q.shape, len(q) // len(k), pieces.shape[2]
     piece, number, kv_head = job % splits, job // splits % len(flags), job // splits // len(flags)
     first, stop = number * tile, min((number + 1) * tile, queries)
 
@@ -96,7 +92,11 @@ def run_job(
     # splits: each piece takes an equal share of the blocks.
     blocks = listed[piece * count // splits : (piece + 1) * count // splits]
 
-    rows = q[kv_head, first:stop].reshape(-1, d)
+    # Heads that share a KV head become neighbouring rows, so that they share its loads.
+    rows, scale = np.empty(((stop - first) * group, d), np.float32), np.float32(d**-0.5)
+    for row in range(len(rows)):
+        for i in range(d):
+            rows[row, i] = q[kv_head * group + row % group, first + row // group, i] * scale
     inputs = rows, k[kv_head], v[kv_head], mask[first:stop], edges, flags[number], blocks
     top, total, weighted = attend_query(*inputs) if tile == 1 else attend_tile(*inputs)
     for row in range(len(rows)):
@@ -124,9 +124,8 @@ def merge(out: Floats, pieces: Floats) -> None:
 
 
 @kernel(
-    *(given(float32, 4), given(uint16, 3, "A"), given(uint16, 3, "A"), given(float32, 2)),
+    *(given(float32, 3), given(uint16, 3, "A"), given(uint16, 3, "A"), given(float32, 2)),
     *(given(intp, 1), given(uint8, 2), intp, intp, float32[:, :, :, ::1], float32[:, :, ::1]),
-    parallel=True,
 )
 def attend(
     q: Floats,

@@ -1,5 +1,7 @@
 """Cut the cache into blocks, and find out what the mask does to each."""
 
+from functools import lru_cache
+
 import numpy as np
 from numba import float32, intp, prange
 
@@ -10,6 +12,7 @@ SEEN = 1  # the mask leaves something visible
 MASKED = 2  # the mask is not all zero, so it has to be added
 
 
+@lru_cache(maxsize=1)  # every layer of a step asks for the same
 def block_edges(positions: int, update_every: int, leftovers: int) -> Integers:
     """Where each block starts, and where the last one ends."""
     # leftovers: each is a block of its own, with a whole update for one score.
@@ -17,7 +20,7 @@ def block_edges(positions: int, update_every: int, leftovers: int) -> Integers:
     return np.concatenate([np.arange(0, whole, update_every), np.arange(whole, positions + 1)])
 
 
-@kernel(given(float32, 2), given(intp, 1), parallel=True)
+@kernel(given(float32, 2), given(intp, 1))
 def flag_blocks(mask: Floats, edges: Integers) -> Integers:
     """The flags of each query and block."""
     blocks = len(edges) - 1

@@ -1,6 +1,7 @@
 """How the CPU kernels are compiled and kept on disk."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Callable
 from functools import cache, wraps
@@ -16,6 +17,7 @@ Halves: TypeAlias = NDArray[Any]  # float16, as uint16: Numba has no float16 arr
 Integers: TypeAlias = NDArray[Any]
 
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+FIRST_PROCESS = os.getpid()
 ONE_AT_A_TIME = threading.Lock()  # Numba's fallback thread pool aborts if two callers enter it
 
 # For what a kernel calls. It is compiled into the kernel, and cached with it.
@@ -24,19 +26,25 @@ compiled: Callable[..., Any] = numba.njit(
 )
 
 
-def kernel(*arguments: Any, parallel: bool = False) -> Callable[..., Callable[..., Any]]:
+def kernel(*arguments: Any) -> Callable[..., Callable[..., Any]]:
     """For what Python calls. It is compiled at its first call, for these types and no others."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        # Numba notices an edit to the kernel's own file only. A new name covers the other files.
-        function.__qualname__ += "_" + hashlib.sha256(SOURCES).hexdigest()[:8]
-        jit = numba.njit(arguments, parallel=parallel, nogil=True, cache=True, error_model="numpy")
-        compile_once = cache(lambda: jit(function))
+        @cache
+        def compile_once(threaded: bool) -> Any:
+            # On disk, Numba tells neither options apart nor edits to other files. A new name covers both.
+            function.__qualname__ = (
+                f"{function.__name__}_{hashlib.sha256(SOURCES).hexdigest()[:8]}_{threaded}"
+            )
+            jit = numba.njit(arguments, parallel=threaded, nogil=True, cache=True, error_model="numpy")
+            return jit(function)
 
         @wraps(function)
         def call(*values: Any) -> Any:
+            if os.getpid() != FIRST_PROCESS:  # threads do not survive a fork, and OpenMP's cannot restart
+                return compile_once(False)(*values)
             with ONE_AT_A_TIME:
-                return compile_once()(*values)
+                return compile_once(True)(*values)
 
         return call
 

@@ -18,7 +18,7 @@ def add_up(streams: Halves, ahead: int) -> float:
     return float(lane_sum(even + odd))
 
 
-@kernel(given(uint16, 1), intp, intp, intp, parallel=True)
+@kernel(given(uint16, 1), intp, intp, intp)
 def read(numbers: Halves, threads: int, streams: int, ahead: int) -> Floats:
     """Each thread's sum of its share, which it reads in so many streams, prefetching so far `ahead`.
 

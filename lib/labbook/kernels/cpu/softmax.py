@@ -72,7 +72,7 @@ def whole_rows(out: Floats, x: Floats, tops: Floats, totals: Floats, first: int,
         normalise(out[row], tops[row, 0], tops[row], totals[row])
 
 
-@kernel(float32[:, ::1], given(float32, 2), intp, intp, parallel=True)
+@kernel(float32[:, ::1], given(float32, 2), intp, intp)
 def softmax_rows(out: Floats, x: Floats, workers: int, threads: int) -> None:
     rows = len(x)
     tops, totals = np.empty((rows, workers), np.float32), np.empty((rows, workers), np.float32)

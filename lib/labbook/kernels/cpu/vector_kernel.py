@@ -62,8 +62,8 @@ def attend_query(
 def dot_products(scores: Floats, queries: Floats, keys: Halves, ahead: int) -> None:
     """scores = queries @ keys.T, for four positions at a time, while the keys `ahead` are fetched."""
     zeros = splat(0), splat(0), splat(0), splat(0)
-    for position in range(0, len(keys), 4):
-        for head in range(0, len(queries), QUADS):
+    for head in range(0, len(queries), QUADS):
+        for position in range(0, len(keys), 4):
             a = b = c = d = zeros
             for i in range(0, queries.shape[1], LANES):
                 four = load4(keys, position, i)

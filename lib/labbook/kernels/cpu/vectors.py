@@ -127,10 +127,9 @@ def store_totals(builder: Any, place: Code, a: Code, b: Code, c: Code, d: Code) 
 
     def pair(x: Code, y: Code) -> Code:
         """The sums of neighbouring lanes, in an order that keeps each within its own four: that is cheap."""
-        evens = [0, 2, 8, 10, 4, 6, 12, 14]
+        evens = [four + lane for four in range(0, LANES, 4) for lane in (0, 2, LANES, LANES + 2)]
         return builder.fadd(_pick(builder, x, y, evens), _pick(builder, x, y, [lane + 1 for lane in evens]))
 
-    a, b, c, d = (_fold(builder, builder.fadd, vector, 8) for vector in (a, b, c, d))
     totals = _fold(builder, builder.fadd, pair(pair(a, b), pair(c, d)), 4)
     builder.store(totals, builder.bitcast(place, totals.type.as_pointer()), align=4)
 

@@ -1,1 +1,5 @@
-"""The GPU kernels, in Triton. They need the extra `gpu`."""
+"""The GPU kernels, in Triton."""
+
+from labbook.errors import require
+
+require("The GPU kernels", ["torch", "triton"], 'pip install ".[gpu]" on Linux, or under WSL on Windows')

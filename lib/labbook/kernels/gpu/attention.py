@@ -4,7 +4,7 @@ import torch
 from triton import cdiv, next_power_of_2
 
 from labbook.kernels.arguments import Switches
-from labbook.kernels.gpu.blocks import visible_blocks
+from labbook.kernels.gpu.blocks import blocks_to_visit
 from labbook.kernels.gpu.flash import attend, merge
 from labbook.kernels.gpu.launching import Card, card
 
@@ -22,7 +22,7 @@ def attention(
     (heads, queries, d), (kv_heads, positions, _) = q.shape, k.shape
     group, gpu = heads // kv_heads, card(q.device)
     tile = min(switches.tile or choose_tile(queries, group, mask is not None), queries)
-    width, rows = padded(d), min(padded(tile * group), TILE_ROWS)
+    width, rows = padded(d), min(padded(tile * group, 8 if mask is None else 16), TILE_ROWS)
     block, warps, stages = choose_sizes(rows, width, mask is not None)
     step, stages = fit_blocks(switches.update_every or block, stages, rows, width, gpu)
     whole = positions - switches.leftovers(positions)
@@ -39,8 +39,8 @@ def attention(
     )
     mask = mask if mask is None else mask.contiguous()
     with torch.cuda.device(q.device):
-        skips = mask is not None and switches.skip_masked
-        listed = visible_blocks(mask, tile, step, whole, blocks) if skips else None
+        looks = mask is not None and (switches.skip_masked or tile > 1)  # a tile also wants the plain blocks
+        listed = blocks_to_visit(mask, tile, step, whole, blocks, switches.skip_masked) if looks else None
         attend[(jobs * splits,)](
             *(q.contiguous(), k, v, mask, listed, pieces, sums, k.stride(), v.stride()),
             *(queries, positions, group, tile, step, whole, blocks, splits),
@@ -56,9 +56,9 @@ def attention(
     return out
 
 
-def padded(size: int) -> int:
-    """Tensor cores multiply matrices whose sides are powers of two, from 16 up."""
-    return max(16, int(next_power_of_2(size)))
+def padded(size: int, least: int = 16) -> int:
+    """Tensor cores multiply matrices whose sides are powers of two, from 8 rows and 16 columns up."""
+    return max(least, int(next_power_of_2(size)))
 
 
 def choose_tile(queries: int, group: int, has_mask: bool) -> int:

@@ -3,8 +3,14 @@
 import triton
 import triton.language as tl
 
-from labbook.kernels.gpu.blocks import block_range
+from labbook.kernels.gpu.blocks import MIXED, PLAIN, block_range
 from labbook.kernels.gpu.launching import LOWEST, take_turn
+
+
+@triton.jit
+def exp(x: tl.tensor) -> tl.tensor:
+    """`tl.exp` takes care of results below 1e-38, at twice the price."""
+    return tl.exp2(x * 1.4426950408889634)
 
 
 @triton.jit(do_not_specialize=["queries", "positions", "group", "tile", "step", "whole", "blocks", "splits"])
@@ -60,45 +66,48 @@ def attend(
         coarse = (rows / size).to(tl.float16)
         fine, scale = (rows / size - coarse).to(tl.float16), scale * size
 
-    count = blocks
+    plain, count = whole // BLOCK * (step == BLOCK) if mask is None else 0, blocks
     if listed is not None:
-        listed += number * (blocks + 1)
-        count = tl.load(listed + blocks)
+        listed += number * (blocks + 2)
+        plain, count = tl.load(listed + blocks), tl.load(listed + blocks + 1)
 
     # splits: each piece takes an equal share of the blocks.
     each, more = count // splits, count % splits
     first = piece * each + tl.minimum(piece, more)
     last = first + each + (piece < more)
 
-    top, totals = tl.full((ROWS,), LOWEST, tl.float32), tl.zeros((ROWS, BLOCK), tl.float32)
+    top, total = tl.full((ROWS,), LOWEST, tl.float32), tl.zeros((ROWS, BLOCK if VECTOR else 1), tl.float32)
     weighted = tl.zeros((ROWS, WIDTH), tl.float32)
-    for i in range(first, last):
-        start, stop = block_range(i if listed is None else tl.load(listed + i), step, whole)
-        inside, start = lanes < stop - start, start.to(tl.int64)
-        keys = tl.load(k + start * k_strides[1], inside[:, None] & (dims < D), 0)
-        values = tl.load(v + start * v_strides[1], inside[:, None] & (dims < D), 0)
-        if rows.dtype == tl.float32:
-            scores = tl.dot(coarse, keys.T, tl.dot(fine, keys.T)) * scale
-        else:
-            scores = tl.dot(rows, keys.T) * scale
-
-        # tile: the vector kernel has one row of the mask; the tiled kernel one per query.
-        if mask is not None:
-            if VECTOR:
-                bias = tl.load(mask + number * positions + start + lanes, inside, 0)
+    # Plain blocks need no mask and no bounds. A loop of their own pays only where arithmetic is the limit.
+    bounds = first, first if VECTOR else tl.minimum(tl.maximum(plain, first), last), last
+    for kind in tl.static_range(MIXED if VECTOR else PLAIN, MIXED + 1):
+        for i in range(bounds[kind - PLAIN], bounds[kind]):
+            start, stop = block_range(i if listed is None else tl.load(listed + i), step, whole)
+            inside, start = lanes < (BLOCK if kind == PLAIN else stop - start), start.to(tl.int64)
+            keys = tl.load(k + start * k_strides[1], inside[:, None] & (dims < D), 0)
+            values = tl.load(v + start * v_strides[1], inside[:, None] & (dims < D), 0)
+            if rows.dtype == tl.float32:
+                scores = tl.dot(coarse, keys.T, tl.dot(fine, keys.T)) * scale
             else:
-                own = mask + query[:, None] * positions + start + lanes
-                bias = tl.load(own, is_real[:, None] & inside, 0)
-            scores += bias.to(tl.float32)
+                scores = tl.dot(rows, keys.T) * scale
 
-        # update_every: a maximum and a rescaling, once per block. The sums stay in their lanes.
-        scores = tl.where(inside, scores, -float("inf"))
-        new_top = tl.maximum(top, tl.max(scores, 1))
-        weights, rescale = tl.exp(scores - new_top[:, None]), tl.exp(top - new_top)[:, None]
-        top, totals = new_top, totals * rescale + weights
-        weighted = tl.dot(weights.to(tl.float16), values, weighted * rescale)
+            # tile: the vector kernel has one row of the mask; the tiled kernel one per query.
+            if mask is not None and kind == MIXED:
+                if VECTOR:
+                    bias = tl.load(mask + number * positions + start + lanes, inside, 0)
+                else:
+                    own = mask + query[:, None] * positions + start + lanes
+                    bias = tl.load(own, is_real[:, None] & inside, 0)
+                scores += bias.to(tl.float32)
 
-    place, total = place * splits + piece, tl.sum(totals, 1)
+            # update_every: a maximum, a sum and a rescaling, once per block.
+            scores = tl.where(inside, scores, -float("inf"))
+            new_top = tl.maximum(top, tl.max(scores, 1))
+            weights, rescale = exp(scores - new_top[:, None]), exp(top - new_top)[:, None]
+            top, total = new_top, total * rescale + (weights if VECTOR else tl.sum(weights, 1)[:, None])
+            weighted = tl.dot(weights.to(tl.float16), values, weighted * rescale)
+
+    place, total = place * splits + piece, tl.sum(total, 1)
     if sums is None:
         weighted /= tl.maximum(total, 1.0)[:, None]  # the largest weight is 1, unless all are hidden
     else:
@@ -126,7 +135,7 @@ def merge(
     weighted = tl.load(pieces + place[:, None] * D + dims, is_real[:, None] & (dims < D), 0)
 
     # splits: weigh each piece by exp(its maximum - the largest maximum).
-    rescale = tl.exp(tops - tl.max(tops))
+    rescale = exp(tops - tl.max(tops))
     result = tl.sum(weighted * rescale[:, None], 0) / tl.maximum(tl.sum(totals * rescale), 1.0)
 
     tl.store(out + row * D + dims, result, dims < D)
