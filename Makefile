@@ -18,11 +18,12 @@ reports/.built: $(INSTALLED) $(SOURCES) $(PAGES)
 
 $(PAGES):
 
+# ALL=1 adds the slow tests, as CI does.
 test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile $(if $(ALL),,-m "not (slow or llamacpp or browser or compiler)")
 
 lab: $(INSTALLED)
 	$(BIN)/labbook lab

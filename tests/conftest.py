@@ -15,6 +15,7 @@ PROGRAMS = {
     "browser": ("Chromium", CHROMIUM),
     "compiler": ("git, CMake and compilers", all(map(shutil.which, ["git", "cmake", "make", "cc", "c++"]))),
 }
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # idle threads would spin on the other worker's core
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 

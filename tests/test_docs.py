@@ -34,6 +34,7 @@ def in_a_clone(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("code", list(blocks("sh")))
+@pytest.mark.slow
 def test_commands_succeed(code):
     for line in code.replace("\\\n", " ").splitlines():
         words = shlex.split(line, comments=True)

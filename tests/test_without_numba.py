@@ -24,6 +24,7 @@ def test_the_kernels_say_what_to_install(labbook_without_them, device, remedy):
     assert (done.returncode, remedy in done.stderr, "Traceback" in done.stderr) == (2, True, False)
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_our_recorded_runs(labbook_without_them, tmp_path):
     done = labbook_without_them("build", "pr13496", "--out", tmp_path)
     assert done.returncode == 0, done.stderr

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from labbook.kernels import attention
-from labbook.kernels.cpu import arithmetic, vector_kernel
+from labbook.kernels.cpu import products
 from labbook.kernels.cpu.attention import choose_splits, choose_tile
 from labbook.kernels.cpu.blocks import SEEN
 from labbook.kernels.cpu.compiling import given
@@ -46,7 +46,7 @@ def test_every_float16_widens_exactly_and_has_its_exponential(processor):
     assert done.returncode == 0, done.stderr.decode()
 
 
-@pytest.mark.parametrize("loop", [arithmetic.multiply_add, vector_kernel.dot_products])
+@pytest.mark.parametrize("loop", [products.multiply_add, products.dot_products])
 def test_the_inner_loops_multiply_whole_vectors_only(loop):
     floats = numba.float32[:, ::1]
     built = numba.njit((floats, floats, given(numba.uint16, 2, "A"), numba.intp))(loop.py_func)
@@ -89,6 +89,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.slow
 def test_calls_in_a_process_forked_after_the_first():
     done = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -5,6 +5,8 @@ import pytest
 from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from samples import INPUTS, PUBLISHED, bench
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_start_page_takes_another_threshold(run):
     assert run("start", threshold=15).lacks("1.306 faster", "1.099 same") == []

@@ -10,6 +10,8 @@ from labbook.reports.catalogue import choose
 from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from samples import PUBLISHED, batched, bench, ops, timings
 
+pytestmark = pytest.mark.slow
+
 YES, NO, OPEN = HOLDS, DOES_NOT_HOLD, CANNOT_TELL
 
 

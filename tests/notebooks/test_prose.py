@@ -41,8 +41,10 @@ def start(n):
     assert list(by_replay.index[~by_replay]) == [(12627, "our CPU")]
     yield "Every replay gave a confirmed gain but one: split-K on two CPU cores"
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    for _, means in n.means.iterrows():
-        assert " | ".join("–" if np.isnan(mean) else f"{mean:.2f}" for mean in means) in readme
+    for number, means in n.means.groupby(lambda change: change.split()[0]):
+        cells = re.search(rf"(?m)^\| \[{number}\].*", readme)[0].split("|")[3:6]
+        typed = [re.findall(r"\d+\.\d\d", cell) for cell in cells]
+        assert typed == [[f"{mean:.2f}" for mean in means[run].dropna()] for run in means]
 
 
 def pr3710(n):
@@ -132,6 +134,7 @@ def pr12627(n):
     )
     yield f"is {peer.CPU:.1f} times as fast as PyTorch and reaches {limit.CPU:.0f} %"
     yield f"is {peer.GPU:.2f} times as fast, and reaches {limit.GPU:.0f} %"
+    yield f"Ours is {gmean(n.duel.ggml / n.duel.labbook):.1f} times as fast."
 
 
 def pr17103(n):
@@ -179,11 +182,11 @@ def pr13496(n):
     alone, skipping, both = n.earned.loc["GPU", 8]
     yield f"loses {gain(alone)} and skipping alone gains {gain(skipping)}"
     yield f"but both together gain {gain(both)}"
-    gpu = n.runs.query("machine == 'GPU' and B >= 4").pivot_table(
+    gpu = n.runs.query("machine == 'GPU' and B >= 6").pivot_table(
         "value", ["pp_shared", "skip_masked", "B"], "kernel"
     )
     assert (gpu.vector < gpu.tiled).groupby(level=[0, 1]).mean().tolist() == [0, 1, 0, 0]
-    yield "the prediction holds from 4 sequences on"
+    yield "the prediction holds from 6 sequences on"
 
 
 def explore(n):

@@ -3,9 +3,12 @@
 import json
 
 import numpy as np
+import pytest
 
 from samples import bench, jsonl, ops
 from series import rates, real_noise
+
+pytestmark = pytest.mark.slow
 
 
 def saved(page, name):

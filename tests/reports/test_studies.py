@@ -19,6 +19,7 @@ def results(write, tmp_path, monkeypatch):
     write("faster.md", bench({"pp8": 90, "tg8": 20}))
 
 
+@pytest.mark.slow
 def test_a_study_from_its_start_to_its_verdicts(labbook_command):
     assert labbook_command("new", "work/*mine*", f"work/{ODD}", "work/slower.md").status == 0
     Path("work").rename("moved")

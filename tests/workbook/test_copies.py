@@ -6,6 +6,8 @@ from labbook.reports.build import build_reports
 from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS, Page
 from samples import INPUTS
 
+pytestmark = pytest.mark.slow
+
 EXPECTED = {
     "0_start": ([], ["1.4 % faster", "+0.8 % to +12.0 %", "4.9 times", "+4.5 % to +30.6 %", "2.3 times"]),
     "1_pr3710_softmax": ([CANNOT_TELL, HOLDS], ["8 of 9 rows gain", "(llama 7B Q4_0, tg128)", "|t| = 13.6"]),

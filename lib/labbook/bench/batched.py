@@ -37,14 +37,14 @@ def batched(
         settings |= as_settings({"pp_shared": shared, "kvu": unified, "tg_separate": separate})
         phases = decode(device, schedule, unified, (kv_heads, group, d))
         details = {"info_n_kv": schedule.cells(unified=unified)}
+        tokens = {"prompt": schedule.prompt_tokens, "generation": sequences * tg}
         errors = {phase: attention_error(device, *calls[-1]) for phase, calls in phases.items()}
         yield [
             Trial(
                 settings | {"phase": phase, "skip_masked": int(skip), "data": "cache"},
                 lambda calls=calls, skip=skip: run(calls, skip),
-                tuple,
-                errors[phase],
-                details | {"info_tokens": schedule.prompt_tokens if phase == "prompt" else sequences * tg},
+                error=errors[phase],
+                details=details | {"info_tokens": tokens[phase]},
             )
             for skip in skip_masked
             for phase, calls in phases.items()
@@ -84,16 +84,9 @@ def as_rates(timed: list[Record]) -> list[Record]:
     for pair in zip(timed[::2], timed[1::2], strict=True):
         t_pp, t_tg = (row["value"] / 1e6 for row in pair)
         overall = sum(row["info_tokens"] for row in pair) / (t_pp + t_tg)
+        totals = {"info_t_pp": t_pp, "info_t_tg": t_tg, "info_t": t_pp + t_tg, "info_s": overall}
         for row in pair:
             rate = row["info_tokens"] / row["value"] * 1e6
-            figure = {
-                "value": rate,
-                "unit": "t/s",
-                "stddev": row["stddev"] and rate * row["stddev"] / row["value"],
-            }
-            rows.append(
-                row
-                | figure
-                | {"info_t_pp": t_pp, "info_t_tg": t_tg, "info_t": t_pp + t_tg, "info_s": overall}
-            )
+            stddev = row["stddev"] and rate * row["stddev"] / row["value"]
+            rows.append(row | {"value": rate, "unit": "t/s", "stddev": stddev} | totals)
     return rows

@@ -35,16 +35,10 @@ def against_ggml(device: Device, kv: Sizes = ggml.LENGTHS, d: Sizes = ggml.HEAD_
         bias = np.random.default_rng(0).uniform(-1, 1, (1, positions)).astype(np.float16)
         trial = Attention(device, ggml.KV_HEADS, ggml.GROUP, size, positions, bias).trial()
         call, settings = partial(trial.call, *trial.draw()), trial.settings | {"data": "cache"}
+        own, launch = partial(repeated, call), partial(ggml.seconds, program, case)
         yield [
-            replace(trial, settings=settings | {"contender": "labbook"}, stopwatch=partial(repeated, call)),
-            Trial(
-                settings | {"contender": "ggml"},
-                tuple,
-                tuple,
-                None,
-                source,
-                partial(ggml.seconds, program, case),
-            ),
+            replace(trial, settings=settings | {"contender": "labbook"}, stopwatch=own),
+            Trial(settings | {"contender": "ggml"}, details=source, stopwatch=launch),
         ]
 
 
@@ -105,11 +99,9 @@ def ours(shape: Attention) -> Trial:
 
 
 def limits(shape: Attention) -> Iterator[Trial]:
-    device, sizes = shape.device, (2, shape.kv_heads, shape.kv, shape.d)
-    for name, read in device.readers().items():
-        yield Trial(
-            {"contender": name} | shape.settings, read, lambda: (device.fresh(*sizes),), None, shape.details
-        )
+    draw = partial(shape.device.fresh, 2, shape.kv_heads, shape.kv, shape.d)
+    for name, read in shape.device.readers().items():
+        yield Trial({"contender": name} | shape.settings, read, lambda: (draw(),), details=shape.details)
 
 
 def theirs(work: Attention | Softmax, batch: int = 1) -> Iterator[Trial]:

@@ -89,9 +89,8 @@ def run(
             for trials in EXPERIMENTS[name](machine, **known[name] | own):
                 timed = race(machine, trials, repetitions)
                 labels = _labels(name, machine) | {"info_command": shlex.join(command)}
-                records += [
-                    labels | _rounded(row) for row in (as_rates(timed) if name == "batched" else timed)
-                ]
+                rows = as_rates(timed) if name == "batched" else timed
+                records += [labels | _rounded(row) for row in rows]
     measurements = to_frame(records)
     measurements.attrs["warnings"] = [str(warning.message) for warning in caught]
     return measurements
@@ -121,9 +120,7 @@ def _open(device: str, has_peer: bool) -> Device:
 
 def _labels(name: str, machine: Device) -> Record:
     peer = ["torch"] if name == "peers" and find_spec("torch") else []
-    packages = [
-        f"{package} {version(package)}" for package in dict.fromkeys(["numpy", *machine.packages, *peer])
-    ]
+    packages = [f"{used} {version(used)}" for used in dict.fromkeys(["numpy", *machine.packages, *peer])]
     return {
         **{"source": name, "tool": "labbook-bench", "launch": LAUNCH, "experiment": name, **machine.settings},
         "info_cores": machine.cores,

@@ -16,9 +16,9 @@ class Trial:
     """One variant on one workload. Trials that are to be compared go in one race."""
 
     settings: Record
-    call: Callable[..., Any]
-    draw: Draw
-    error: Callable[[Any], float] | None  # of a call's result, as a share of the largest output
+    call: Callable[..., Any] = tuple
+    draw: Draw = tuple
+    error: Callable[[Any], float] | None = None  # of a call's result, as a share of the largest output
     details: Record = field(default_factory=dict)
     stopwatch: Callable[[], float] | None = None  # in place of the device's
 

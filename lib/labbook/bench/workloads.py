@@ -48,7 +48,7 @@ class Attention:
     group: int
     d: int
     kv: int
-    bias: NDArray[np.float32] | None = None  # the mask, which also says how many queries there are
+    bias: NDArray[Any] | None = None  # the mask, which also says how many queries there are
 
     def __post_init__(self) -> None:
         shape = self.kv_heads * self.group, 1 if self.bias is None else len(self.bias), self.d

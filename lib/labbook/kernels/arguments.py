@@ -61,7 +61,7 @@ def device_of(**arrays: Array) -> str:
     return "cpu" if "cpu" in places.values() else "gpu"
 
 
-def check_type(name: str, array: Array, allowed: tuple[str, ...]) -> None:
+def check_type(name: str, array: Array, allowed: tuple[str, ...] = FLOATS) -> None:
     if _name(array.dtype) not in allowed:
         raise InputError(f"{name} must be {' or '.join(allowed)}, not {_name(array.dtype)}.")
 

@@ -94,9 +94,8 @@ class KVCache:
         if needed.max() > cells:
             raise InputError(f"The cache is full: this call needs {needed.max()} cells, and it has {cells}.")
         if self.stored is None:
-            self.stored = _on_device_of(
-                k, np.zeros((2, len(self.used), wanted[0], cells, wanted[2]), np.float16)
-            )
+            shape = 2, len(self.used), wanted[0], cells, wanted[2]
+            self.stored = _on_device_of(k, np.zeros(shape, np.float16))
         return owners
 
 

@@ -3,15 +3,7 @@
 from importlib import import_module
 
 from labbook.errors import InputError
-from labbook.kernels.arguments import (
-    FLOATS,
-    Array,
-    Switches,
-    as_count,
-    check_attention,
-    check_type,
-    device_of,
-)
+from labbook.kernels.arguments import Array, Switches, as_count, check_attention, check_type, device_of
 
 
 def softmax(x: Array, *, workers: int | None = None) -> Array:
@@ -21,7 +13,7 @@ def softmax(x: Array, *, workers: int | None = None) -> Array:
     Left out, it follows from the shape. A NumPy array runs on the CPU, a CUDA tensor on the GPU.
     """
     device = device_of(x=x)
-    check_type("x", x, FLOATS)
+    check_type("x", x)
     if x.ndim == 0:
         raise InputError("x must have at least one axis.")
     workers = as_count("workers", workers)
@@ -59,7 +51,7 @@ def attention(
     check_type("k", k, ("float16",))
     check_type("v", v, ("float16",))
     if mask is not None:
-        check_type("mask", mask, FLOATS)
+        check_type("mask", mask)
     check_attention(q, k, v, mask)
     switches = Switches(update_every, splits, skip_masked, tile, delay_leftovers)
     return import_module(f"labbook.kernels.{device}.attention").attention(q, k, v, mask, switches)

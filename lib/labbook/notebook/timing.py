@@ -40,20 +40,18 @@ def can_measure(live: Any) -> bool:
 
 def on_both_machines(experiment: str, sizes: dict[str, Any], is_live: bool) -> pd.DataFrame:
     bench.defaults(experiment, "cpu")  # refuses an unknown name
-    gpu = load(RECORDED / "gpu" / f"{experiment}.csv")
-    cpu = (
-        bench.run(experiment, sizes, repetitions=REPETITIONS)
-        if is_live
-        else load(RECORDED / "cpu" / f"{experiment}.csv")
-    )
-    return tidy(pd.concat([cpu.assign(machine="CPU"), gpu.assign(machine="GPU")]))
+    cpu, gpu = (RECORDED / device / f"{experiment}.csv" for device in ("cpu", "gpu"))
+    ours = bench.run(experiment, sizes, repetitions=REPETITIONS) if is_live else load(cpu)
+    on_gpu = load(gpu).assign(machine="GPU") if gpu.exists() else None
+    return tidy(pd.concat([ours.assign(machine="CPU"), on_gpu]))
 
 
 def origin(runs: pd.DataFrame, is_live: bool) -> str:
-    cpu, gpu = runs.iloc[0], runs.iloc[-1]
+    cpu, last = runs.iloc[0], runs.iloc[-1]
+    gpu = f" GPU: recorded, on {last['device']}." if last["machine"] == "GPU" else ""
     return (
         f"Measured by us, with our own kernels. CPU: {'as this notebook ran' if is_live else 'recorded'}, on "
-        f"{cpu['device']} with {cpu['threads']:.0f} threads. GPU: recorded, on {gpu['device']}."
+        f"{cpu['device']} with {cpu['threads']:.0f} threads.{gpu}"
     )
 
 

@@ -14,7 +14,7 @@ from labbook.errors import InputError, RunError
 from labbook.locations import HANDED_OVER
 from labbook.parameters import as_list
 from labbook.reports import catalogue
-from labbook.reports.compiling import compiling_kernels, times_kernels
+from labbook.reports.compiling import compiling_kernels, times_nothing
 from labbook.reports.execute import execute
 from labbook.reports.linking import INDEX, link_pages
 from labbook.reports.pages import check_places, export_pages, write_page
@@ -50,14 +50,14 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
         if group:
             link_pages(out, with_index=True)
 
-    timed = [notebook for notebook in notebooks if times_kernels(notebook, parameters[notebook])]
-    others = [notebook for notebook in notebooks if notebook not in timed]
-    with compiling_kernels() if timed and others else nullcontext():
-        build(others[:1])
-        if timed and None in faults.values():
+    first = [notebook for notebook in notebooks if times_nothing(notebook, parameters[notebook])]
+    rest = [notebook for notebook in notebooks if notebook not in first]
+    with compiling_kernels() if first and set(rest) & set(catalogue.all_notebooks()) else nullcontext():
+        build(first[:1])
+        if rest and None in faults.values():
             print(f"{out / INDEX} is ready. Reload it later for the other pages.", file=sys.stderr)
-        build(others[1:])
-    build(timed)
+        build(first[1:])
+    build(rest)
     pages = [out / catalogue.page_name(notebook) for notebook in notebooks if not faults[notebook]]
     return pages, [f"{notebook.stem} {faults[notebook]}" for notebook in notebooks if faults[notebook]]
 

@@ -18,9 +18,10 @@ attention(one, one, one, one[0]), softmax(one)
 """
 
 
-def times_kernels(notebook: Path, given: dict[str, Any]) -> bool:
+def times_nothing(notebook: Path, given: dict[str, Any]) -> bool:
+    """Of a reader's own notebook we cannot know."""
     is_ours = notebook in catalogue.all_notebooks()
-    return is_ours and as_flag("live", (catalogue.defaults(notebook) | given).get("live", False))
+    return is_ours and not as_flag("live", (catalogue.defaults(notebook) | given).get("live", False))
 
 
 @contextmanager

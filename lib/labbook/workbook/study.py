@@ -99,7 +99,7 @@ class Study:
 
     def measure(self, experiment: str, *, live: bool = True) -> Runs:
         """One of `labbook bench`'s experiments: on this CPU, and as we recorded it on a GPU."""
-        known, is_live = bench.defaults(experiment, "cpu"), live and self.live
+        known, is_live = bench.defaults(experiment, "cpu"), timing.can_measure(live and self.live)
         sizes = {name: self.sizes[f"live_{name}"] for name in known if f"live_{name}" in self.sizes}
         self.runs.append(Runs(timing.on_both_machines(experiment, sizes, is_live), is_live))
         return self.runs[-1]

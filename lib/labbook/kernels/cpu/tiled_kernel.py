@@ -3,9 +3,10 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from labbook.kernels.cpu.arithmetic import LOWEST, QUADS, exp, in_vectors, multiply_add, round_up, scratch
+from labbook.kernels.cpu.arithmetic import LOWEST, exp, in_vectors, round_up, scratch
 from labbook.kernels.cpu.blocks import MASKED
 from labbook.kernels.cpu.compiling import Floats, Halves, Integers, compiled
+from labbook.kernels.cpu.products import QUADS, multiply_add
 from labbook.kernels.cpu.vectors import LANES, fma, load, maximum, splat, store
 
 

@@ -2,31 +2,11 @@
 
 import numpy as np
 
-from labbook.kernels.cpu.arithmetic import (
-    CACHE_LINE,
-    LOWEST,
-    QUADS,
-    exp,
-    fma4,
-    in_vectors,
-    load4,
-    multiply_add,
-    round_up,
-    scratch,
-)
+from labbook.kernels.cpu.arithmetic import LOWEST, exp, in_vectors, round_up, scratch
 from labbook.kernels.cpu.blocks import MASKED
 from labbook.kernels.cpu.compiling import Floats, Halves, Integers, compiled
-from labbook.kernels.cpu.vectors import (
-    LANES,
-    lane_max,
-    lane_sum,
-    load,
-    maximum,
-    prefetch,
-    splat,
-    store,
-    store_totals,
-)
+from labbook.kernels.cpu.products import dot_products, multiply_add
+from labbook.kernels.cpu.vectors import LANES, lane_max, lane_sum, load, maximum, splat, store
 
 
 @compiled
@@ -56,30 +36,6 @@ def attend_query(
         multiply_add(weighted, scores, in_vectors(v[start:stop], spare), longest)
 
     return top, np.array([lane_sum(load(total, head, 0)) for head in range(heads)]), weighted
-
-
-@compiled
-def dot_products(scores: Floats, queries: Floats, keys: Halves, ahead: int) -> None:
-    """scores = queries @ keys.T, for four positions at a time, while the keys `ahead` are fetched."""
-    zeros = splat(0), splat(0), splat(0), splat(0)
-    for head in range(0, len(queries), QUADS):
-        for position in range(0, len(keys), 4):
-            a = b = c = d = zeros
-            for i in range(0, queries.shape[1], LANES):
-                four = load4(keys, position, i)
-                prefetch(keys, position + ahead + head % 4, QUADS * i)
-                a, b = fma4(four, load(queries, head, i), a), fma4(four, load(queries, head + 1, i), b)
-                if QUADS == 4:
-                    prefetch(keys, position + ahead, 4 * i + CACHE_LINE)
-                    c, d = (
-                        fma4(four, load(queries, head + 2, i), c),
-                        fma4(four, load(queries, head + 3, i), d),
-                    )
-            store_totals(scores, head, position, *a)
-            store_totals(scores, head + 1, position, *b)
-            if QUADS == 4:
-                store_totals(scores, head + 2, position, *c)
-                store_totals(scores, head + 3, position, *d)
 
 
 @compiled

@@ -1,5 +1,7 @@
 """Attention on the GPU: choose the switches and the sizes, and launch the kernels."""
 
+from functools import partial
+
 import torch
 from triton import cdiv, next_power_of_2
 
@@ -30,13 +32,9 @@ def attention(
     jobs = kv_heads * cdiv(queries, tile) * cdiv(tile * group, rows)
     splits = min(switches.splits or choose_splits(jobs, blocks, gpu.cores), blocks, MOST_PIECES)
 
-    def empty(*shape: int) -> torch.Tensor:
-        return torch.empty(shape, dtype=torch.float32, device=q.device)
-
-    out = empty(*q.shape)
-    pieces, sums = (
-        (empty(heads, queries, splits, d), empty(heads, queries, splits, 2)) if splits > 1 else (out, None)
-    )
+    empty = partial(q.new_empty, dtype=torch.float32)
+    out, each = empty(q.shape), (heads, queries, splits)
+    pieces, sums = (empty((*each, d)), empty((*each, 2))) if splits > 1 else (out, None)
     mask = mask if mask is None else mask.contiguous()
     with torch.cuda.device(q.device):
         looks = mask is not None and (switches.skip_masked or tile > 1)  # a tile also wants the plain blocks
