@@ -49,7 +49,7 @@ def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name
     phrases = [
         "Numba, in kernels/cpu",
         "Triton, in kernels/gpu",
-        "--device cpu --repetitions 5",
+        "--device cpu --repetitions 9",
         "--device gpu",
         "Posted upstream in #",
         "Derived from figures posted upstream in #",

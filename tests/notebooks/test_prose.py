@@ -180,7 +180,8 @@ def pr13496(n):
     before, after = n.comparison.measurements.query("B == 8 and phase == 'prompt'").info_s
     yield f"got {gain(after / before, 1)} worse"
     alone, skipping, both = n.earned.loc["GPU", 8]
-    yield f"loses {gain(alone)} and skipping alone gains {gain(skipping)}"
+    assert skipping == pytest.approx(1, abs=0.01)
+    yield f"loses {gain(alone)} and skipping alone changes nothing"
     yield f"but both together gain {gain(both)}"
     gpu = n.runs.query("machine == 'GPU' and B >= 6").pivot_table(
         "value", ["pp_shared", "skip_masked", "B"], "kernel"

@@ -18,7 +18,7 @@ from labbook.readers import load
 from labbook.views import html
 
 RECORDED = DATA / "recorded"
-REPETITIONS = 5
+REPETITIONS = 9
 
 
 def measure(experiment: str, live: Any = True, **sizes: Any) -> pd.DataFrame:
