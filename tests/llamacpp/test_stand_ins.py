@@ -59,3 +59,8 @@ def test_llama_cpp_runs_one_and_the_result_says_what_it_was(labbook_command):
     assert row["model_size"] == size_of("smollm2-135m-q8_0")
     done = labbook_command("run", "--before", command, "--after", command, "--launches", 1, "--out", "r")
     assert "stand-in for smollm2-135m-q8_0 with random weights" in done.out
+
+
+def test_a_path_that_ends_in_a_slash_is_a_folder(labbook_command, tmp_path):
+    assert labbook_command("stand-in", "tiny", f"{tmp_path}/new/").status == 0
+    assert (tmp_path / "new" / "stand-in-tiny.gguf").is_file()

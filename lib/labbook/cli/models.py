@@ -1,5 +1,6 @@
 """`labbook stand-in` and `tiny-model`, and `cache`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from labbook.cli.presenting import warn
 
 def stand_in(
     name: Annotated[str | None, Argument(help="Such as llama-3-8b; none lists them.")] = None,
-    path: Annotated[Path | None, Argument(help="The GGUF file to write, or an existing folder.")] = None,
+    path: Annotated[str, Argument(help="The GGUF file to write, or its folder.")] = ".",
 ) -> None:
     """Write a model with a real one's shapes and size, and random weights."""
     from labbook.llamacpp.model import full_name, size_of, stand_ins, write_stand_in
@@ -19,8 +20,9 @@ def stand_in(
         for known, model in stand_ins().items():
             print(f"{known:24} {size_of(known) / 2**20:6.0f} MiB  {model['about']}")
         return
-    name, path = full_name(name), (path or Path()).expanduser()
-    print(write_stand_in(name, path / f"stand-in-{name}.gguf" if path.is_dir() else path))
+    name, place = full_name(name), Path(path).expanduser()
+    is_folder = place.is_dir() or path.endswith(("/", os.sep))
+    print(write_stand_in(name, place / f"stand-in-{name}.gguf" if is_folder else place))
 
 
 def tiny_model(
