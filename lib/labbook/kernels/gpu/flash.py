@@ -9,7 +9,7 @@ from labbook.kernels.gpu.launching import LOWEST, take_turn
 
 @triton.jit
 def exp(x: tl.tensor) -> tl.tensor:
-    """`tl.exp` takes care of results below 1e-38, at twice the price."""
+    """Quicker than `tl.exp`, which takes care of results below 1e-38."""
     return tl.exp2(x * 1.4426950408889634)
 
 
