@@ -66,7 +66,7 @@ CASES = {
     "causal": (*inputs(queries=150), np.where(np.tri(150, 301, 151), 0, -np.inf).astype(np.float16)),
     "plain, mixed and hidden blocks": (
         *inputs(queries=40),
-        np.where(np.arange(301) // 90 == 1, -np.inf, 0 * np.tri(40, 301)),
+        np.where(np.arange(301) // 90 == 1, -np.inf, np.zeros((40, 301))),
     ),
     "all hidden": (*inputs(), np.full((11, 301), -np.inf, np.float32)),
     "partly hidden by -1e9": (*inputs(queries=10), patchy()[:-1].clip(-1e9)),

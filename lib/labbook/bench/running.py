@@ -81,7 +81,7 @@ def run(
         name: {key: _checked(own[key], key, value) for key, value in (options or {}).items() if key in own}
         for name, own in known.items()
     }
-    machine, records = _open(device, "peers" in known and find_spec("torch") is not None), []
+    machine, records = _open(device, "peers" in known), []
     with warnings.catch_warnings(record=True, action="default", category=UserWarning) as caught:
         for name, own in given.items():
             command = ["labbook", "bench", name, "--device", device, "--repetitions", str(repetitions)]
@@ -109,13 +109,17 @@ def _spelled(name: str, value: Any) -> str:
     return f"{name}={','.join(map(str, value)) if isinstance(value, list | tuple) else value}".lower()
 
 
-def _open(device: str, has_peer: bool) -> Device:
+def _open(device: str, wants_peer: bool) -> Device:
     if device not in ("cpu", "gpu"):
         raise InputError(f"device must be cpu or gpu, not {device!r}.")
     import_module(f"labbook.kernels.{device}")  # says what is missing
-    module = import_module(f"labbook.bench.{device}")
-    machine: Device = module.Gpu() if device == "gpu" else module.Cpu(has_peer)
-    return machine
+    if device == "gpu":
+        from labbook.bench.gpu import Gpu
+
+        return Gpu()
+    from labbook.bench.cpu import Cpu
+
+    return Cpu(has_peer=wants_peer and find_spec("torch") is not None)
 
 
 def _labels(name: str, machine: Device) -> Record:

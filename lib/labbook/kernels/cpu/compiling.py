@@ -17,6 +17,7 @@ Halves: TypeAlias = NDArray[Any]  # float16, as uint16: Numba has no float16 arr
 Integers: TypeAlias = NDArray[Any]
 
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+DIGEST = hashlib.sha256(SOURCES).hexdigest()[:8]
 FIRST_PROCESS = os.getpid()
 ONE_AT_A_TIME = threading.Lock()  # Numba's fallback thread pool aborts if two callers enter it
 
@@ -33,9 +34,7 @@ def kernel(*arguments: Any) -> Callable[..., Callable[..., Any]]:
         @cache
         def compile_once(threaded: bool) -> Any:
             # On disk, Numba tells neither options apart nor edits to other files. A new name covers both.
-            function.__qualname__ = (
-                f"{function.__name__}_{hashlib.sha256(SOURCES).hexdigest()[:8]}_{threaded}"
-            )
+            function.__qualname__ = f"{function.__name__}_{DIGEST}_{threaded}"
             jit = numba.njit(arguments, parallel=threaded, nogil=True, cache=True, error_model="numpy")
             return jit(function)
 
