@@ -12,7 +12,6 @@ dependencies:
   - gguf>=0.16
   - ipykernel>=6.29
   - jupyterlab>=4.2
-  - markdown-it-py>=3
   - matplotlib-base>=3.9
   - nbconvert>=7.16.5
   - numba>=0.62
@@ -26,6 +25,7 @@ dependencies:
   - seaborn>=0.13.2
   - typer>=0.16
   - hypothesis
+  - markdown-it-py
   - mypy
   - psutil
   - pytest

@@ -1,11 +1,10 @@
 """Imports point one way."""
 
 import ast
-import re
 
 import pytest
 
-from labbook.locations import NOTEBOOKS, PACKAGE
+from labbook.locations import PACKAGE
 
 BASE = {"errors", "locations", "machine", "measurements", "parameters"}
 CORE = BASE | {"pastes", "readers", "comparison", "views"}
@@ -19,13 +18,11 @@ MAY_USE = {
     "reports": CORE,
     "notebook": CORE | {"kernels", "bench", "llamacpp"},
     "cli": CORE | {"reports", "bench", "llamacpp"},
-    "workbook": CORE | {"notebook", "bench"},
 }
 TOP = {"__init__", "__main__"}
 EXCEPTIONS = {
     "comparison/result.py": {"views"},  # a Comparison shows itself
     "comparison/comparing.py": {"views"},  # an error lists the rows without a partner
-    "views/plots.py": {"workbook"},  # a path that the first release's notebooks import
 }
 
 
@@ -46,10 +43,3 @@ def test_a_layer_uses_only_those_below_it(layer):
     for file in files:
         excepted = EXCEPTIONS.get(file.relative_to(PACKAGE).as_posix(), set())
         assert set(imported_layers(file)) <= MAY_USE[layer] | {layer} | excepted, file
-
-
-def test_nothing_new_uses_what_is_kept_for_old_notebooks():
-    files = [*NOTEBOOKS.glob("[0-9]*.ipynb"), *PACKAGE.rglob("*.ipynb"), *PACKAGE.rglob("*.py")]
-    old = re.compile(r"labbook\.workbook|views\.plots|views import .*\bplots")
-    users = {file for file in files if old.search(file.read_text(encoding="utf-8"))}
-    assert {file for file in users if file.parent.name != "workbook"} == {PACKAGE / "views" / "plots.py"}

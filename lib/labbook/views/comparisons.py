@@ -23,9 +23,7 @@ def comparison_tables(rows: pd.DataFrame, baseline: str, threshold: float) -> li
     return [*tables, replace(last, notes=[*last.notes, *legend(rows, threshold)])]
 
 
-def speedup_table(
-    rows: pd.DataFrame, title: str, names: tuple[str, str] = ("before", "after"), threshold: float = 2
-) -> Table:
+def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str], threshold: float) -> Table:
     """Rows of one tool and unit: both sides, the speedup, its range and the verdict."""
     rows = rows.sort_values(
         "phase", key=lambda phases: phases.map({p: n for n, p in enumerate(PHASES)}), kind="stable"

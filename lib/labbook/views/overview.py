@@ -105,5 +105,5 @@ def plot_ratios(rows: pd.DataFrame, *, ax: Axes, threshold: float) -> Axes:
         ax.hlines(group.index, group["low"], group["high"], color=LOOKS[phase]["color"])
     ax.set_yticks(rows.index, [wrapped(name) for name in labels(rows)])
     ax.set_ylim(len(rows) - 0.5, -0.5)
-    ratio_axis(ax, "x", threshold)
+    ratio_axis(ax, threshold)
     return ax

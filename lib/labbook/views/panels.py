@@ -16,14 +16,9 @@ from labbook.views.theme import FOOT, GREY, PlainLog, as_bytes, styled
 AXIS_TITLES = {
     "B": "parallel sequences, B",
     "kv": "KV length (positions)",
-    "N_KV": "tokens in the cache, N_KV",
     "tg": "tokens generated",
     "pp": "prompt tokens",
     "depth": "depth (cached tokens)",
-    "length": "scores in a row",
-    "splits": "pieces",
-    "tile": "queries handled together",
-    "update_every": "positions between updates",
 }
 WIDTH = 6.4  # inches; narrow enough for the text to stay legible on a phone
 
@@ -94,16 +89,10 @@ def size_axis(ax: Axes, sizes: pd.Series) -> None:
     ax.margins(x=0.07)
 
 
-def ratio_axis(ax: Axes, which: str, threshold: float) -> None:
-    """Make axis `x` or `y` a log scale of speedups, with a line at 1 and the threshold as a band."""
+def ratio_axis(ax: Axes, threshold: float) -> None:
+    """Make the x axis a log scale of speedups, with a line at 1 and the threshold as a band."""
     limit = 1 + threshold / 100
-    line, band = (ax.axvline, ax.axvspan) if which == "x" else (ax.axhline, ax.axhspan)
-    line(1, color=GREY, linewidth=1, zorder=1)
-    band(1 / limit, limit, color=GREY, alpha=0.15, linewidth=0, label=f"±{threshold:g} % threshold")
-    ax.set(**{f"{which}label": "speedup (above 1 is faster)"})
-    log_axis(ax, which)
-
-
-def log_axis(ax: Axes, which: str) -> None:
-    ax.set(**{f"{which}scale": PlainLog(ax.xaxis if which == "x" else ax.yaxis)})
-    ax.autoscale(axis="x" if which == "x" else "y")
+    ax.axvline(1, color=GREY, linewidth=1, zorder=1)
+    ax.axvspan(1 / limit, limit, color=GREY, alpha=0.15, linewidth=0, label=f"±{threshold:g} % threshold")
+    ax.set(xlabel="speedup (above 1 is faster)", xscale=PlainLog(ax.xaxis))
+    ax.autoscale(axis="x")
