@@ -7,7 +7,6 @@ dependencies:
   - python>=3.11
   - llama.cpp=*=cpu*
   - beautifulsoup4>=4.12
-  - charset-normalizer>=3.3
   - filelock>=3.12
   - gguf>=0.16
   - ipykernel>=6.29
@@ -20,7 +19,6 @@ dependencies:
   - papermill>=2.6
   - platformdirs>=4
   - rich>=13.7
-  - ruptures>=1.1.9
   - scipy>=1.13
   - seaborn>=0.13.2
   - typer>=0.16

@@ -17,7 +17,7 @@ class Page:
         self.verdicts = [verdict.get_text().lower() for verdict in self.html.select(".verdict")]
         self.figures = self.html.select("figure img")
         printed = [output.get_text() for output in self.html.select("pre.output")]
-        meant = ("Passed:", "Failed:", "Lasting steps:", "# ")
+        meant = ("Passed:", "Inconclusive:", "Failed:", "Not settled:", "Lasting steps:", "# ")
         self.stray_output = [words for words in printed if not words.startswith(meant)]
 
     @property

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from labbook.locations import DATA
 from labbook.measurements import is_setting
+from labbook.problems import problems_in
 
 PUBLISHED = DATA / "published"
 INPUTS = Path(__file__).with_name("inputs")
@@ -14,6 +15,12 @@ CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", 
 
 def settings_of(record):
     return {name: value for name, value in record.items() if is_setting(name) and value is not None}
+
+
+def kinds(result):
+    """The kinds of a comparison's problems, or of those that measurements carry."""
+    problems = problems_in(result) if "value" in getattr(result, "columns", []) else result.problems
+    return [problem.kind for problem in problems]
 
 
 def batched(generation, prompt=1000.0, pp=256, tg=16, header=True):

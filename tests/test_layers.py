@@ -6,7 +6,17 @@ import pytest
 
 from labbook.locations import PACKAGE
 
-BASE = {"errors", "locations", "machine", "measurements", "parameters"}
+BASE = {
+    "errors",
+    "locations",
+    "machine",
+    "measurements",
+    "parameters",
+    "problems",
+    "settings",
+    "units",
+    "writing",
+}
 CORE = BASE | {"pastes", "readers", "comparison", "views"}
 MAY_USE = {
     **dict.fromkeys([*BASE, "pastes", "kernels"], BASE),

@@ -4,11 +4,25 @@ from typing import Any
 
 from labbook.comparison import Comparison, compare
 from labbook.errors import InputError
+from labbook.problems import Problem, problems_in
 from labbook.readers import read
+from labbook.units import is_time
 from labbook.views.frames import constant, repetitions, varying
 from labbook.views.labels import labels
 
-__all__ = ["Comparison", "InputError", "compare", "constant", "labels", "read", "repetitions", "varying"]
+__all__ = [
+    "Comparison",
+    "InputError",
+    "Problem",
+    "compare",
+    "constant",
+    "is_time",
+    "labels",
+    "problems_in",
+    "read",
+    "repetitions",
+    "varying",
+]
 
 
 def load_ipython_extension(shell: Any) -> None:

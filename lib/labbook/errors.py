@@ -1,13 +1,9 @@
 """The errors that users are meant to see."""
 
-import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-
-OPTION = re.compile(
-    r"(?<!\S)--(?:by(?! needs) (\w+)|where (side=\w+)|(by|where|baseline|names|plot-x|as-launches)\b)"
-)
 
 
 class UserError(Exception):
@@ -30,7 +26,18 @@ class InputError(UserError, ValueError):
 
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows this in place of a traceback."""
-        return [as_parameters(str(self))]
+        return [str(self)]
+
+
+class ChoiceNeeded(InputError):
+    """The input can be read in several ways. Each choice is an option and a value that picks one."""
+
+    def __init__(self, reason: str, choices: list[tuple[str, str]]) -> None:
+        self.reason, self.choices = reason, choices
+        lines = [
+            f"  --{name} {shlex.quote(value)}    (in Python: {name}={value!r})" for name, value in choices
+        ]
+        super().__init__("\n".join([reason, *lines]))
 
 
 class RunError(UserError, RuntimeError):
@@ -44,15 +51,3 @@ class BuildError(RunError):
 def require(feature: str, packages: list[str], remedy: str) -> None:
     if missing := [package for package in packages if not find_spec(package)]:
         raise InputError(f"{feature} need {' and '.join(missing)}: {remedy}.")
-
-
-def as_parameters(message: str) -> str:
-    """A message for a notebook, where `--by fa` is `by="fa"`."""
-
-    def respelled(option: re.Match[str]) -> str:
-        by, where, name = option.groups()
-        if name:
-            return "as_launches=True" if name == "as-launches" else f"`{name.replace('-', '_')}`"
-        return f'by="{by}"' if by else f'where="{where}"'
-
-    return OPTION.sub(respelled, message)

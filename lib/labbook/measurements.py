@@ -12,31 +12,29 @@ from typing import Any
 
 import pandas as pd
 
+from labbook.problems import PROBLEMS
+
 Record = dict[str, Any]
 
 COLUMNS = [
     *("source", "line", "tool", "phase", "value", "unit"),
     *("stddev", "repetitions", "side", "launch"),
 ]
-EXTRAS = ["test", "size_gib", "params_b", "measured_at", "samples"]  # for exploring; nothing pairs on them
+EXTRAS = ["test", "size_gib", "params_b", "measured_at", "samples", PROBLEMS]  # nothing pairs on them
 RESULTS = ["before", "after", "speedup", "low", "high", "verdict", "confirmed"]
 RESERVED = {*COLUMNS, *EXTRAS, *RESULTS, "reason", "pair"}
 INFO = "info_"
 COMMIT = "info_build_commit"
 TURN = "info_turn"  # which pair of launches of a `labbook run` the row is from
 REQUEST = "info_request"  # 1 for a timing of which one process prints many
-NOT_READ = "not read"  # in a warning, after the place: a result was passed over
+STATED_BASELINE = "info_baseline"  # the side that the form of its table makes the baseline
+LAST_DIGIT = "info_last_digit"  # what a figure's last digit counts, where that is not the usual
+USUAL_LAST_DIGIT = 0.01
 PHASES = ["prompt", "generation", "both", "op"]
-PLACES = ["model", "device", "cpu", "backend", "heading", "name"]  # the settings that tell machines apart
 
 
 def is_setting(name: str) -> bool:
     return name not in RESERVED and not name.startswith(INFO)
-
-
-def is_time(unit: str) -> bool:
-    """Whether less is better, as in `us/run`. Every other unit is a rate."""
-    return unit.partition("/")[0] in {"ns", "us", "ms", "s"}
 
 
 def alike(rows: pd.DataFrame, *also: str) -> pd.Series:

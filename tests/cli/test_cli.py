@@ -22,7 +22,8 @@ def test_compare_as_json(labbook_command, write):
         }
     ]
     assert [(row["side"], row["line"], row["value"]) for row in result["unpaired"]] == [("a", 4, 7)]
-    assert result["warnings"] == []
+    assert [problem["kind"] for problem in result["problems"]] == ["missing row"]
+    assert result["warnings"] == [result["problems"][0]["message"]]
 
 
 @pytest.mark.parametrize("format", ["table", "md", "csv"])

@@ -18,11 +18,11 @@ HOSTILE = "<img src=x onerror=y> $\\frac$ *a* [b]"
 @pytest.mark.parametrize(
     ("after", "status", "words"),
     [
-        (bench({"pp8": 100, "tg8": 5}), 1, "1 of 2 rows are slower, by up to 50.0 %. This is provisional"),
-        (bench({"pp8": 100}), 1, "1 measurements of a have no partner"),
-        (bench({"pp8": 100, "tg8": 10}, deviation=0.5), 0, "up to 9.7 % could have been missed"),
-        (bench({"pp8": 100, "tg8": 10, "tg9": 1}, deviation=0), 0, "state no spread"),
-        (bench({"pp9": 100}), 2, "No row of b pairs"),
+        (bench({"pp8": 100, "tg8": 5}), 1, "Slower: 1 of 2 rows, by up to 50.0 %. This is provisional"),
+        (bench({"pp8": 100}), 1, "Failed: Results of the baseline 'a' have no partner: 1"),
+        (bench({"pp8": 100, "tg8": 10}, deviation=0.5), 0, "Inconclusive: "),
+        (bench({"pp8": 100, "tg8": 10, "tg9": 1}, deviation=0), 0, "cannot rule a regression out"),
+        (bench({"pp9": 100}), 2, "No row of 'b' pairs"),
         ("", 2, "No measurement"),
     ],
     ids=["slower", "missing", "noisy", "no spread", "no pair", "empty"],

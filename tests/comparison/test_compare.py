@@ -3,8 +3,9 @@ import pytest
 
 import labbook
 from labbook.measurements import select
+from labbook.problems import Kind
 from labbook.readers import parse
-from samples import PUBLISHED, batched, bench, ops
+from samples import PUBLISHED, batched, bench, kinds, ops
 
 SIDES = {
     3710: ("master", "pr"),
@@ -50,7 +51,7 @@ def test_the_baseline_is_found_by_its_name_not_its_place(write):
 def test_two_columns_of_one_title_are_two_sides(write):
     comparison = labbook.compare(write("a", "| test | t/s | t/s |\n| tg8 | 30.00 | 15.00 |\n"))
     assert list(comparison.rows["speedup"]) == [0.5]
-    assert "because it comes first" in comparison.warnings[0]
+    assert kinds(comparison) == [Kind.NO_BASELINE]
 
 
 def test_values_of_a_setting_as_sides():
@@ -79,7 +80,7 @@ def test_rows_pair_by_settings_and_the_rest_is_listed(write):
     ],
 )
 def test_different_work_never_pairs(write, before, after):
-    with pytest.raises(labbook.InputError, match="No row of b pairs with one of a"):
+    with pytest.raises(labbook.InputError, match="No row of 'b' pairs with one of 'a'"):
         labbook.compare(write("a", before), write("b", after))
 
 
@@ -119,9 +120,3 @@ def test_files_of_one_name_are_told_apart_by_folder(write):
 def test_many_builds_point_to_the_history_notebook(builds, points_to_it):
     text = "".join(bench({"tg8": 10}) + f"\nbuild: abc{n:04} ({7000 + n})\n\n" for n in range(builds))
     assert any("build history" in w for w in labbook.compare(parse(text, "a")).warnings) == points_to_it
-
-
-@pytest.mark.parametrize(("names", "is_assumed"), [(["old", "old-2"], True), (["old", "new"], False)])
-def test_paths_that_do_not_name_the_baseline_leave_it_assumed(write, names, is_assumed):
-    paths = [write(name, bench({"tg8": 10})) for name in names]
-    assert labbook.compare(paths).is_baseline_assumed == is_assumed

@@ -28,3 +28,12 @@ def test_a_default_that_changed_between_the_sides_is_named():
     warnings = labbook.compare(parse(built(9000), "a"), parse(built(9600), "b")).warnings
     assert any("fa (0 → auto)" in warning for warning in warnings)
     assert labbook.compare(parse(built(9000), "a"), parse(built(9100), "b")).warnings == []
+
+
+@pytest.mark.parametrize(("old", "partner"), [({}, 20), ({"mmap": 0}, 30), ({"dio": 1}, 40)])
+def test_the_load_mode_meets_the_settings_that_it_replaced(old, partner):
+    modes = {"mmap": 20, "none": 30, "dio": 40}
+    each_mode = "".join(bench({"tg8": rate}, lm=mode) for mode, rate in modes.items())
+    assert list(labbook.compare(parse(built(9000, **old), "a"), parse(each_mode, "b")).rows["after"]) == [
+        partner
+    ]

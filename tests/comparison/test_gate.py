@@ -1,36 +1,109 @@
-"""What fails the gate, beyond a slower row."""
+"""The one rule for "nothing got slower", as the gate and the claims apply it."""
+
+import json
+import shutil
 
 import pytest
 
 import labbook
-from labbook.comparison.gate import gate
+from labbook.notebook import Claim, judge
+from labbook.problems import Kind
 from labbook.readers import parse
-from samples import bench, jsonl
+from samples import INPUTS, bench, jsonl, kinds, timings
 
-BOTH, ONE = bench({"pp8": 100, "tg8": 10}), bench({"pp8": 100})
+BOTH, ONE = bench({"pp8": 100, "tg8": 10}, deviation=0.01), bench({"pp8": 100})
+TABLE = "| test | master t/s | PR t/s |\n| pp8 | 100.0 | 100.0 |\n"
+# In each, the rows that pair show no loss. Beside the texts stand the kind of doubt and the exit status.
+DOUBTS = {
+    "a row that the change lacks": ([BOTH, ONE], Kind.MISSING_ROW, 1),
+    "a row that one of two changes lacks": ([BOTH, BOTH, ONE], Kind.MISSING_ROW, 1),
+    "the same in one text": ([f"master\n{BOTH}PR\n{BOTH}PR v2\n{ONE}"], Kind.MISSING_ROW, 1),
+    "out of memory": ([TABLE + "| tg8 | 10.0 | OOM |\n"], Kind.NOT_MEASURED, 1),
+    "an unread row": ([TABLE + "| tg8 | 10.0 | slow |\n"], Kind.NOT_READ, 1),
+    "a result in a sentence": ([TABLE + "\nWith the PR, tg8 falls to 4.5 t/s.\n"], Kind.NOT_READ, 1),
+    "a table of no side": ([f"{bench({'pp8': 50})}\nmaster\n{ONE}PR\n{ONE}"], Kind.LEFT_OUT, 1),
+    "plain column titles": ([TABLE.replace("master", "apple").replace("PR", "pear")], Kind.NO_BASELINE, 2),
+    "off and on": ([f"FA off\n{ONE}FA on\n{ONE}"], Kind.NO_BASELINE, 2),
+    "another model": ([ONE, bench({"pp8": 100}, "gemma 1B Q4_0")], Kind.OTHER_MODEL, 2),
+    "another machine": ([jsonl([9], [1]), jsonl([9], [2], cpu_info="faster")], Kind.OTHER_MACHINE, 2),
+    "another prompt": ([timings(90, 9, tokens=40), timings(90, 9, tokens=400)], Kind.OTHER_WORK, 2),
+}
 
 
-def gated(*texts, **options):
-    return gate(labbook.compare([parse(text, str(n)) for n, text in enumerate(texts)]), **options)
+def compared(*texts, **options):
+    return labbook.compare([parse(text, str(n)) for n, text in enumerate(texts)], **options)
+
+
+def no_loss(comparison):
+    return set(judge(comparison, Claim("No loss.", comparison.all_rows, "no loss")).table["verdict"])
+
+
+@pytest.mark.parametrize(("texts", "kind", "status"), DOUBTS.values(), ids=DOUBTS)
+def test_a_doubt_passes_neither_gate_nor_claim(write, labbook_command, texts, kind, status):
+    paths = [write(f"{n}.md", text) for n, text in enumerate(texts)]
+    comparison = labbook.compare(paths)
+    passes, why = comparison.gate()
+    remedy = next(problem.remedy for problem in comparison.problems if problem.kind is kind)
+    assert (passes, remedy in why, no_loss(comparison)) == (False, True, {"cannot tell"})
+    assert labbook_command("compare", *paths, "--fail-on-regression").status == status
 
 
 @pytest.mark.parametrize(
-    ("texts", "passes"),
+    ("texts", "options"),
     [
-        ([BOTH, BOTH, ONE], False),
-        ([f"master\n{BOTH}PR\n{BOTH}PR v2\n{ONE}"], False),
-        ([f"# A\nmaster\n{ONE}PR\n{ONE}# B\nmaster\n{BOTH}PR\n{BOTH}PR v2\n{BOTH}"], True),
-        ([ONE, BOTH], True),
+        ([ONE, BOTH], {}),
+        ([f"# A\nmaster\n{ONE}PR\n{ONE}# B\nmaster\n{BOTH}PR\n{BOTH}PR v2\n{BOTH}"], {}),
+        ([TABLE + "| tg8 | OOM | 10.0 |\n"], {}),
+        (["| test | master | PR |\n| pp8 | 100.0 | 100.0 |\n| cache hits | 91% | 93% |\n"], {}),
+        ([f"FA off\n{ONE}FA on\n{ONE}"], {"baseline": "off"}),
+        ([ONE, bench({"pp8": 100}, "gemma 1B Q4_0")], {"by": "model"}),
     ],
-    ids=["one of two changes", "the same in one text", "a side that only one part has", "a new row"],
+    ids=["a new row", "a side of one part", "the baseline's OOM", "shares", "--baseline", "--by model"],
 )
-def test_a_row_that_any_change_lacks(texts, passes):
-    assert gated(*texts)[0] == passes
+def test_what_hides_no_loss_passes(texts, options):
+    comparison = compared(*texts, **options)
+    assert (comparison.gate().why[:7], no_loss(comparison)) == ("Passed:", {"holds"})
 
 
-def test_a_missing_row_counts_once_whatever_its_launches_and_sides():
-    kept, lost = jsonl([10, 11, 12], [1, 2, 3]), jsonl([5, 6, 7], [4, 5, 6], n_threads=2)
-    assert "Failed: 1 measurements of" in gated(kept + lost, kept, kept)[1]
+@pytest.mark.parametrize(
+    ("after", "threshold", "word", "claim"),
+    [
+        (50, 2, "Failed", "does not hold"),
+        (88, 2, "Failed", "cannot tell"),
+        (88, 15, "Inconclusive", "cannot tell"),
+        (95, 2, "Inconclusive", "cannot tell"),
+        (150, 2, "Passed", "holds"),
+    ],
+)
+def test_a_noisy_row(after, threshold, word, claim):
+    comparison = compared(*(bench({"tg8": rate}, deviation=9) for rate in (100, after)), threshold=threshold)
+    passes, why = comparison.gate()
+    assert (passes, why.partition(":")[0], no_loss(comparison)) == (word != "Failed", word, {claim})
+
+
+def test_an_unfinished_run_does_not_pass(tmp_path):
+    run = shutil.copytree(INPUTS / "release-1" / "run", tmp_path / "run")
+    assert labbook.compare(run).gate().passes
+    record = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(record | {"launches": record["launches"][:4]}))
+    comparison = labbook.compare(run)
+    assert (Kind.UNFINISHED_RUN in kinds(comparison), comparison.gate().passes) == (True, False)
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+def test_problems_survive_saving(write, labbook_command, format):
+    original = write("a.md", TABLE + "| tg8 | 10.0 | slow |\n")
+    saved = write("saved", labbook_command("read", original, "--format", format).out)
+    assert labbook.compare(saved).problems == labbook.compare(original).problems
+    assert not labbook.compare(saved).gate().passes
+
+
+def test_the_gate_sees_the_rows_that_a_verdict_hides():
+    after = bench({"pp8": 200, "tg8": 5})
+    assert list(compared(BOTH, after, where="verdict=slower").rows["test"]) == ["tg8"]
+    gains = compared(BOTH, after, where="verdict=faster")
+    assert (list(gains.rows["test"]), gains.gate().passes) == (["pp8"], False)
+    assert compared(BOTH, BOTH, where="verdict=slower").gate().passes
 
 
 def test_an_unread_row_fails_it_even_behind_many_other_warnings(write, labbook_command):
@@ -39,11 +112,6 @@ def test_an_unread_row_fails_it_even_behind_many_other_warnings(write, labbook_c
     path = write("r/z.md", "| test | old | new |\n| tg8 | 10 | 10 |\n| tg9 | 10 | slow |\n")
     done = labbook_command("compare", path.parent, "--fail-on-regression")
     assert (done.status, "z.md:3: not read" in done.err) == (1, True)
-
-
-def test_a_failure_also_says_the_largest_loss_that_is_not_excluded():
-    passes, why = gated(bench({"tg8": 100}, deviation=3), bench({"tg8": 50}, deviation=2))
-    assert (passes, "up to 54.8 % is not excluded" in why.splitlines()[0]) == (False, True)
 
 
 @pytest.mark.parametrize(

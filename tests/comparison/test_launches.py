@@ -3,8 +3,9 @@
 import pytest
 
 import labbook
+from labbook.problems import Kind
 from labbook.readers import parse
-from samples import batched, bench, jsonl, timings
+from samples import batched, bench, jsonl, kinds, timings
 
 SLOW, FAST = [10, 10.2, 10.1], [20, 20.4, 20.2]
 
@@ -36,21 +37,20 @@ def test_two_blocks_and_a_stray_launch_are_not_in_turn():
     assert only_row(labbook.compare(parse(before + after, "a"))) == (4, "faster", False)
 
 
-@pytest.mark.parametrize("field", ["cpu_info", "model_filename"])
-def test_another_machine_or_model_file_confirms_nothing(field):
+@pytest.mark.parametrize(
+    ("field", "kind"), [("cpu_info", Kind.OTHER_MACHINE), ("model_filename", Kind.OTHER_MODEL)]
+)
+def test_another_machine_or_model_file_confirms_nothing(field, kind):
     before, after = jsonl(SLOW, [1, 4, 5]), jsonl(FAST, [2, 3, 6], "b", **{field: "another"})
     comparison = labbook.compare(parse(before, "a"), parse(after, "b"))
     assert only_row(comparison) == (3, "faster", False)
-    assert any("and another), which may be the whole change" in w for w in comparison.warnings)
+    assert kind in kinds(comparison)
 
 
 def test_launches_against_themselves_confirm_nothing():
     launches = parse(jsonl([10, 10.01, 10.02], [1, 2, 3]), "a")
     comparison = labbook.compare(launches, launches)
-    assert (only_row(comparison), "very same launches" in comparison.warnings[0]) == (
-        (3, "same", False),
-        True,
-    )
+    assert (only_row(comparison), Kind.SAME_INPUT in kinds(comparison)) == ((3, "same", False), True)
 
 
 def test_copies_of_a_file_are_one_launch(write):

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from labbook.cli.bisecting import Answer, answer
+from labbook.comparison.statistics import verdict
+from labbook.problems import EFFECTS, Kind, Problem
 from repositories import commit, git, make_repository, set_rate
 
 RUN = ["run", "--repo", ".", "--before", "good", "--after", "HEAD", "--command", "llama-bench"]
@@ -75,19 +77,22 @@ def test_only_a_fault_of_the_commit_is_skipped(repo, labbook_command, change, st
 
 
 @pytest.mark.parametrize(
-    ("row", "lacking", "word"),
+    ("row", "kinds", "word"),
     [
         ((0.94, 0.89, 0.99), [], "bad"),
-        ((0.94, 0.89, 0.99), ["before"], "bad"),
+        ((0.94, 0.89, 0.99), [Kind.MISSING_ROW], "bad"),
+        ((0.94, 0.89, 0.99), [Kind.OTHER_MODEL], "skip"),
         ((0.90, 0.80, 1.01), [], "skip"),
         ((0.96, 0.93, 0.99), [], "good"),
-        ((0.96, 0.93, 0.99), ["before"], "skip"),
+        ((0.96, 0.93, 0.99), [Kind.NOTE], "good"),
+        *(((0.96, 0.93, 0.99), [kind], "skip") for kind in EFFECTS),
         ((1.00, 0.89, 1.12), [], "skip"),
         ((0.50, None, None), [], "skip"),
     ],
 )
-def test_the_rule_for_a_loss_of_ten_percent(row, lacking, word):
+def test_the_rule_for_a_loss_of_ten_percent(row, kinds, word):
     rows = pd.DataFrame([row, (1, 0.99, 1.01)], columns=["speedup", "low", "high"], dtype=float)
+    rows["verdict"] = verdict(rows["speedup"], rows["low"], rows["high"], 2)
     with pytest.raises(Answer) as given:
-        answer(SimpleNamespace(rows=rows, baseline="before", unpaired=pd.DataFrame({"side": lacking})), 10)
+        answer(SimpleNamespace(all_rows=rows, problems=[Problem(kind, "") for kind in kinds]), 10)
     assert given.value.args[0] == word

@@ -1,12 +1,17 @@
 """The tiny model, and llama.cpp itself on it."""
 
 import json
+import shlex
+import subprocess
 
 import gguf
 import pytest
 
 import labbook
+from labbook.measurements import settings_of
+from labbook.notebook import bench_command, confirm_command, load_sweep, server_command
 from labbook.reports.build import build_reports
+from labbook.settings import defaults_of
 from pages import Page
 
 
@@ -52,3 +57,36 @@ def test_dropped_rows_are_noticed_and_a_notebook_takes_the_folders(labbook_comma
     )
     assert failures == []
     assert Page(pages[0]).lacks(", the first launch", "with llama.cpp on this machine's CPU") == []
+
+
+def output_of(command):
+    done = subprocess.run(shlex.split(command), capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, f"{command}\n{done.stderr[-500:]}"
+    return done.stdout
+
+
+@pytest.mark.llamacpp
+@pytest.mark.parametrize("format", ["md", "jsonl"])
+@pytest.mark.parametrize(
+    "held",
+    [
+        "",
+        "-fa 1 -ctk q8_0 -ctv q8_0 -b 64 -ub 32 -ncmoe 2 -ngl 0 -mmp 0 -nkvo 1 -nopo 1 --poll 0",
+        "-C 0x1 --cpu-strict 1 -sm row -embd 1 --no-host 1 -dio 1 -dev none -ot 'ffn_up=CPU;ffn_down=CPU'",
+    ],
+    ids=["defaults", "usual flags", "rare flags"],
+)
+def test_the_commands_of_a_sweep_choose_what_was_measured(labbook_command, model, write, held, format):
+    def swept(command):
+        return write("sweep", output_of(f"{command} -r 1 -o {format}".replace("MODEL.gguf", model)))
+
+    rows, _ = load_sweep(swept(f"llama-bench -m {model} -p 8 -n 0 -t 1,2 {held}"))
+    one, two = rows["settings"]
+    [again] = settings_of(labbook.read(swept(bench_command(one))))
+    assert {name: one[name] for name in again} == again
+    assert [name for name in one.keys() - again.keys() if one[name] not in defaults_of(name)] == []
+
+    output_of(f"{server_command(one)} --version")  # it checks its arguments first
+    race = confirm_command([one], [two], "race").replace("MODEL.gguf", model).replace("\\\n", "")
+    assert labbook_command(*shlex.split(race)[1:], "--launches", 1).status == 0
+    assert list(labbook.read("race").sort_values("side")["threads"]) == [2, 1]

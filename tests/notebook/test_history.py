@@ -26,12 +26,11 @@ def test_the_number_outranks_the_time_and_a_folder_of_many_builds_is_no_release(
     assert order(write("b7000/all.jsonl", text)) == ["b9000 (aaaaaaa)", "b9500 (bbbbbbb)", "b10000 (ccccccc)"]
 
 
-def test_time_orders_builds_that_share_a_number(write, capsys):
+def test_time_orders_builds_that_share_a_number(write):
     text = "".join(
         jsonl([10], [second], commit, build_number=1) for commit, second in zip("abc", [3, 1, 2], strict=True)
     )
     assert order(write("all", text)) == ["bbbbbbb", "ccccccc", "aaaaaaa"]
-    assert "packager" in capsys.readouterr().out
 
 
 def test_days_in_names_order_output_that_has_no_build(write, tmp_path):
@@ -41,6 +40,46 @@ def test_days_in_names_order_output_that_has_no_build(write, tmp_path):
 
 def test_a_table_of_builds(write):
     assert order(write("a", "| build | tg8 |\n| b10100 | 5.0 |\n| b9900 | 6.0 |\n")) == ["b9900", "b10100"]
+
+
+def nights(*dates):
+    return "date,test,t/s\n" + "".join(f'"{date}",tg8,{100 + n}.5\n' for n, date in enumerate(dates))
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("4/2/2026", "3/24/2026", "3/9/2026"),
+        ("2/4/26", "24/3/26", "9/3/26"),
+        ("02.04.2026", "24.03.2026", "09.03.2026"),
+        ("Apr 2, 2026", "Mar 24, 2026", "Mar 9, 2026"),
+        ("2 April 2026", "24 March 2026", "9 March 2026"),
+        ("2026/04/02", "2026/03/24", "2026/03/09"),
+    ],
+    ids=lambda dates: dates[0],
+)
+def test_dates_kept_newest_first_are_put_in_order(write, dates):
+    rows = load_history(write("nights.csv", nights(*dates)))
+    assert list(rows["build"]) == ["2026-03-09", "2026-03-24", "2026-04-02"]
+    assert list(rows["value"]) == [102.5, 101.5, 100.5]
+
+
+@pytest.mark.parametrize(
+    ("dates", "cause"),
+    [
+        (("3/4/2026", "3/5/2026"), "which the month"),
+        (("24/3/2026", "3/25/2026"), "other orders"),
+        (("Monday", "Tuesday"), "Nothing says where"),
+    ],
+)
+def test_the_order_of_the_lines_never_stands_in_for_a_date(write, dates, cause):
+    with pytest.raises(InputError, match=cause):
+        load_history(write("nights.csv", nights(*dates)))
+
+
+def test_commits_without_a_number_or_a_date_have_no_order(write):
+    with pytest.raises(InputError, match="Nothing says"):
+        load_history(write("a", "commit,test,t/s\nabc1234,tg8,5.5\ndef5678,tg8,6.5\n"))
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 import pytest
 
 import labbook
-from labbook.notebook import load_comparison, load_post, measure, show_switch
-from samples import INPUTS, PUBLISHED, batched, bench, ops, timings
+from labbook.notebook import Claim, judge, load_comparison, load_post, measure, show_switch
+from labbook.problems import Kind
+from samples import INPUTS, PUBLISHED, batched, bench, kinds, ops, timings
 
 TIMINGS, BATCHED = {"timings": []}, {"batched-bench": ["B"]}
 
@@ -12,13 +13,26 @@ def speedups(comparison):
     return dict(zip(rows["setup"], rows["speedup"], strict=True))
 
 
-def test_lists_pair_in_order_with_a_warning_where_their_names_disagree(write):
+def test_lists_pair_by_name_or_are_refused(write):
     before = [write("m3-before.txt", timings(10, 10)), write("m1-before.txt", timings(20, 20))]
-    after = [write("m3-after.txt", timings(30, 30)), write("m1-after.txt", timings(10, 10))]
+    after = [write("m1-after.txt", timings(10, 10)), write("m3-after.txt", timings(30, 30))]
     matched = load_post(19025, before, after, needs=TIMINGS)
-    assert (speedups(matched), matched.warnings) == ({"m3": 3, "m1": 0.5}, [])
-    [first, _] = load_post(19025, before, after[::-1], needs=TIMINGS).warnings
-    assert f"{before[0]} is compared with {after[1]}" in first
+    assert (speedups(matched), matched.problems) == ({"m3": 3, "m1": 0.5}, [])
+    with pytest.raises(labbook.InputError, match="pair by name"):
+        load_post(19025, before, [after[0], write("m4-after.txt", timings(5, 5))], needs=TIMINGS)
+
+
+def test_a_file_of_one_side_given_as_both_lets_no_claim_hold(write):
+    path = write("a", batched({1: 5, 2: 6}))
+    comparison = load_post(13496, path, path, needs=BATCHED)
+    verdicts = judge(comparison, Claim("Nothing is lost.", comparison.rows, "no loss")).table["verdict"]
+    assert (kinds(comparison), list(verdicts)) == ([Kind.SAME_INPUT], ["cannot tell"])
+
+
+def test_a_setting_that_the_notebook_varies_must_not_be_the_change():
+    run = INPUTS / "release-1" / "run"
+    with pytest.raises(labbook.InputError, match="with fa stated, and the same on both sides"):
+        load_post(12627, run, run, needs={"llama-bench": ["fa", "tg"]})
 
 
 def test_one_folder_as_both_sides():
@@ -47,7 +61,8 @@ def test_files_of_different_tools_are_one_set_up(write):
 
 def test_rows_without_a_partner_name_their_file(write):
     before, after = write("a", batched({1: 5, 2: 6})), write("b", batched({1: 5}))
-    assert load_post(13496, before, after, needs=BATCHED).warnings[-1].endswith(f"They are in {before}.")
+    [problem] = load_post(13496, before, after, needs=BATCHED).problems
+    assert (problem.kind, str(before) in problem.message) == (Kind.MISSING_ROW, True)
 
 
 def test_a_run_keeps_its_launches():
@@ -61,7 +76,7 @@ def test_a_run_keeps_its_launches():
     [
         (timings(1, 1), {}, "needs llama-batched-bench's table, but .*a holds a timing block"),
         (batched({1: 5}), {"keep": "B > 1"}, "needs rows with B > 1"),
-        ("| B | S_TG t/s |\n| 1 | 5.00 |\n", {}, "with pp, tg, B on both sides"),
+        ("| B | S_TG t/s |\n| 1 | 5.00 |\n", {}, "with pp, tg stated"),
         (batched({1: 5}), {"threshold": "big"}, "threshold must be a number"),
     ],
 )
@@ -70,14 +85,9 @@ def test_unusable_input_is_named(write, text, options, cause):
         load_post(13496, write("a", text), write("a", text), needs=BATCHED, **options)
 
 
-def test_messages_name_parameters_and_not_options(write):
-    one_side = write("a", bench({"tg8": 5}, fa=0) + bench({"tg8": 6}, fa=1))
-    for options, named in [({}, 'by="fa"'), ({"by": "fa", "baseline": "x"}, "`baseline` must be")]:
-        with pytest.raises(labbook.InputError) as error:
-            load_comparison(one_side, **options)
-        assert (named in str(error.value), " --" in str(error.value)) == (True, False)
-    page = labbook.compare(write("b", "| test | t/s | t/s |\n| tg8 | 3.00 | 1.50 |\n"))._repr_html_()
-    assert ("`baseline` names another" in page, "<small>Assumed" in page) == (True, False)
+def test_a_choice_is_offered_as_a_parameter_too(write):
+    with pytest.raises(labbook.InputError, match="by='fa'"):
+        load_comparison(write("a", bench({"tg8": 5}, fa=0) + bench({"tg8": 6}, fa=1)))
 
 
 def test_mistyped_names_get_the_choice():

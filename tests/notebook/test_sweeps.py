@@ -3,7 +3,7 @@
 import pytest
 
 from labbook import InputError
-from labbook.notebook import bench_command, load_sweep, server_flags
+from labbook.notebook import bench_command, confirm_command, load_sweep, server_command, server_flags
 from samples import batched, bench, ops
 
 
@@ -46,3 +46,22 @@ def test_flags():
     )
     del setup["file"]
     assert server_flags(setup | {"mla": 2}) == "-t 4 -fa on -ub 512 -ts 1,2 --no-mmap  # and mla=2"
+
+
+def test_the_server_gets_what_the_sweep_held_constant(write):
+    held = {"n_cpu_moe": 20, "fa": 1, "type_k": "q8_0", "n_ubatch": 512}
+    rows, _ = load_sweep(write("a", "".join(bench({"tg8": n}, threads=n, **held) for n in (4, 8))))
+    assert server_command(rows["settings"][1]) == "llama-server -m MODEL.gguf -t 8 -fa on -ctk q8_0 -ncmoe 20"
+
+
+def test_the_server_is_told_where_its_default_is_not_that_of_the_sweep():
+    assert server_command({"fa": 0, "ngl": 99}) == "llama-server -m MODEL.gguf -fa off -ngl 99"
+    assert server_command({"fa": -1, "ngl": -1}) == "llama-server -m MODEL.gguf"
+
+
+def test_a_set_up_never_races_itself():
+    test = {"pp": 0, "tg": 8}
+    assert "-ub 512' \\" in confirm_command([test | {"n_ubatch": 512}], [test | {"n_ubatch": 64}], "out")
+    assert confirm_command([test | {"mla": 1}], [test | {"mla": 2}], "out").startswith(
+        "# No llama-bench flag"
+    )

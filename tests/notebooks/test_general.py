@@ -3,7 +3,7 @@
 import pytest
 
 from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
-from samples import INPUTS, PUBLISHED, bench
+from samples import INPUTS, PUBLISHED, bench, jsonl
 
 pytestmark = pytest.mark.slow
 
@@ -18,8 +18,8 @@ def test_compare_judges_each_machine_and_lists_what_is_missing(run, write):
         write(f"new/{name}.md", bench({"tg8": rate}, deviation=0))
     page = run("compare", paths="old,new")
     assert [claim["setup"] for claim in page.claims] == ["new, ahead", "new, swapped", "new, unchanged"] * 2
-    assert page.verdicts == [HOLDS, DOES_NOT_HOLD, CANNOT_TELL, HOLDS, DOES_NOT_HOLD, HOLDS]
-    assert page.lacks("Without a partner", "Failed: 1 of 3 rows are slower") == []
+    assert page.verdicts == [HOLDS, DOES_NOT_HOLD, CANNOT_TELL, CANNOT_TELL, DOES_NOT_HOLD, CANNOT_TELL]
+    assert page.lacks("Without a partner", "Failed: Slower: 1 of 3 rows") == []
 
 
 @pytest.mark.parametrize(
@@ -31,3 +31,8 @@ def test_the_tour_takes_any_results(run, path):
     page = run("explore", paths=str(path))
     assert page.lacks("from your files", "In the example") == ["In the example"]
     assert len(page.figures) == 3  # all but that of the single repetitions
+
+
+def test_the_tour_never_averages_two_builds(run, write):
+    text = jsonl([7533], [1], "a", build_number=7000) + jsonl([2536], [2], "b", build_number=7001)
+    assert run("explore", paths=str(write("a.jsonl", text))).lacks("7533", "2536", "5034") == ["5034"]

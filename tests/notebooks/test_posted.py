@@ -4,7 +4,8 @@ import pytest
 
 from browsing import check_accessibility, check_paper, check_phone
 from labbook.reports.build import build_reports
-from labbook.reports.catalogue import all_notebooks, page_name
+from labbook.reports.catalogue import all_notebooks
+from labbook.reports.ownership import page_name
 from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS, Page
 
 EXPECTED = {  # each claim's set-up, verdict and mean speedup

@@ -15,9 +15,19 @@ def saved(page, name):
     return json.loads(page.path.with_suffix(".json").read_text())[name]
 
 
-def test_a_step_is_placed_and_a_level_series_has_none():
-    placed, false = rates(real_noise(), series=300)
-    assert (placed >= 0.9, false <= 0.05) == (True, True)
+@pytest.mark.parametrize(("correlation", "least_placed", "most_false"), [(0, 0.9, 0.05), (0.5, 0.85, 0.1)])
+def test_a_step_is_placed_and_a_level_series_has_none(correlation, least_placed, most_false):
+    placed, false = rates(real_noise(), series=300, correlation=correlation)
+    assert placed >= least_placed
+    assert false <= most_false
+
+
+def test_a_loss_in_the_last_two_builds_is_a_possible_step_there(run, write):
+    for build, rate in enumerate([100, 101, 99, 100, 102, 100, 99, 101, 100, 100, 80, 81]):
+        write(f"n/b{7000 + build}.md", bench({"tg8": rate}))
+    page = run("history", paths="n")
+    [step] = saved(page, "possible_steps")
+    assert (saved(page, "steps"), step["before"], step["after"]) == ([], "b7009", "b7010")
 
 
 def test_history_finds_the_step_among_odd_and_missing_nights(run, write):
@@ -49,7 +59,8 @@ def test_a_short_history_says_so(run, write):
     for build in range(4):
         write(f"n/b{7000 + build}.md", bench({"tg8": 10 if build < 2 else 5}))
     page = run("history", paths="n")
-    assert (saved(page, "steps"), page.lacks("too few builds"), len(page.figures)) == ([], [], 1)
+    assert (saved(page, "steps"), len(saved(page, "too_short")), len(page.figures)) == ([], 1, 1)
+    assert page.lacks("could not look", "no loss") == ["no loss"]
 
 
 def test_sweep_names_the_best_of_each_model_and_test(run, write):

@@ -1,10 +1,12 @@
-"""In a table that is recognised, every row yields its own figures or a warning with its line."""
+"""In a table that is recognised, every row yields its own figures or a problem with its line."""
 
 import re
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from labbook.pastes.captions import Given
+from labbook.problems import Effect
 from labbook.readers.scanner import scan
 from samples import batched, bench, ops, timings
 
@@ -22,14 +24,21 @@ def test_each_row_is_read_or_reported(titles, separator, data):
     width = len(titles) - 1
     rows = [[(7, "7.00")] * width, *data.draw(st.lists(st.tuples(*[cells] * width), max_size=5))]
     table = [titles, *([f"tg{n}", *(text for _, text in row)] for n, row in enumerate(rows, 1))]
-    records, problems = scan("".join(LAYOUTS[separator].format(separator.join(r)) + "\n" for r in table), "a")
+    text = "".join(LAYOUTS[separator].format(separator.join(cells)) + "\n" for cells in table)
+    records, problems = scan(text, "a", Given())
     for line, row in enumerate(rows, 2):
         found = [record["value"] for record in records if record["line"] == line]
         written = [value for value, _ in row if value]
-        is_reported = any(problem.startswith(f"a:{line}: not read: ") for problem in problems)
-        assert found == ([] if is_reported else written)
-        assert is_reported or found
-        assert not is_reported or len(written) < width
+        assert found == written or (not found and is_reported(line, problems))
+        assert found or is_reported(line, problems)
+        if any(text == "OOM" for _, text in row):
+            assert is_reported(line, problems)
+        if len(written) == width:
+            assert not is_reported(line, problems)
+
+
+def is_reported(line, problems):
+    return any(problem.line == line and problem.effect is Effect.HIDES_RESULTS for problem in problems)
 
 
 SAMPLES = [
@@ -44,12 +53,12 @@ SAMPLES = [
 @given(st.sampled_from(SAMPLES), st.data())
 def test_a_log_that_cuts_a_result_short_never_changes_a_figure(sample, data):
     """The rest of the line is lost, wherever it is cut. The other lines read as before."""
-    clean, lines = scan(sample, "a")[0], sample.splitlines()
+    clean, lines = scan(sample, "a", Given())[0], sample.splitlines()
     hit = data.draw(st.sampled_from(sorted({record["line"] for record in clean})))
     cut = data.draw(st.integers(0, len(lines[hit - 1])))
     lines[hit - 1] = lines[hit - 1][:cut] + data.draw(st.sampled_from(["", "Killed", " ggml_abort: fatal"]))
-    records, problems = scan("\n".join([*lines, ""]), "a")
+    records, problems = scan("\n".join([*lines, ""]), "a", Given())
     found, expected = ({(r["line"], r["phase"], r["value"]) for r in own} for own in (records, clean))
     assert {figure for figure in expected if figure[0] != hit} <= found <= expected
     if found != expected and re.search(r"\d\.\d\d", lines[hit - 1]):
-        assert any(problem.startswith(f"a:{hit}: not read: ") for problem in problems)
+        assert is_reported(hit, problems)

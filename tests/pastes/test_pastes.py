@@ -4,8 +4,9 @@ import pytest
 
 import labbook
 from labbook.pastes.side_words import parse_label
+from labbook.problems import Kind
 from labbook.readers import parse
-from samples import batched, bench, ops, timings
+from samples import batched, bench, kinds, ops, timings
 
 
 def tg(rate, **settings):
@@ -242,7 +243,6 @@ def test_labels(label, side, rest):
 @pytest.mark.parametrize(
     "text",
     [
-        "| test | master ms/token | PR ms/token |\n| tg8 | 10.0 | 20.0 |\n",
         "| test | master latency | PR latency |\n| tg8 | 10.0 | 20.0 |\n",
         "Lower is better.\n| test | master | PR |\n| tg8 | 10.0 | 20.0 |\n",
         "| test | t/s |\n| tg8 | 1e-320 |\n",
@@ -255,7 +255,7 @@ def test_what_may_be_no_speed_is_not_read_as_one(text):
 
 def test_labels_below_their_results_pair_nothing():
     rows = parse(f"{tg(10)}(master)\n{tg(20)}(PR)\n{tg(30)}(master)\n", "a")
-    assert (rows["side"].isna().all(), "below their results" in rows.attrs["warnings"][0]) == (True, True)
+    assert (rows["side"].isna().all(), kinds(rows)) == (True, [Kind.LEFT_OUT])
 
 
 @pytest.mark.parametrize("sign", ["Â±", "┬▒", "+/-", "+-", "?", "\ufffd", "卤", "&plusmn;"])
@@ -290,7 +290,7 @@ def test_a_typed_speedup_is_checked(typed, warns):
     comparison = labbook.compare(
         parse(f"| test | old | new | speedup |\n| tg8 | 10.00 | 20.00 | {typed} |\n", "a")
     )
-    assert any("a:2: the table says" in warning for warning in comparison.warnings) == warns
+    assert any("a:2: note: the table says" in warning for warning in comparison.warnings) == warns
 
 
 def test_other_token_counts_pair_with_a_warning():
@@ -338,7 +338,7 @@ def test_sides_from_the_names_of_files_and_folders(write, tmp_path, old, new):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("| test | unit | old | new |\n| pp8 | ms | 5 | 9 |\n", "'ms' is not a speed"),
+        ("| test | unit | old | new |\n| pp8 | J | 5 | 9 |\n", "'J' is not the unit"),
         ("| test | old | new |\n| pp8 | 5 | 9 |\n\nLower is better.\n", "speaks of times"),
         ("| test | old | new |\n| pp8 | 1.050 | 980 |\n", "could be 1050"),
         (f"{tg(10)}^ master\n{tg(20)}^ PR\n", "one side only"),
@@ -348,8 +348,3 @@ def test_sides_from_the_names_of_files_and_folders(write, tmp_path, old, new):
 def test_what_would_be_read_backwards_is_refused(text, cause):
     with pytest.raises(labbook.InputError, match=cause):
         labbook.compare(parse(text, "a"))
-
-
-def test_a_test_whose_column_is_no_speed_is_reported():
-    rows = parse("| build | pp8 (ms) | tg8 (t/s) |\n| master | 5 | 50 |\n", "a")
-    assert rows.attrs["warnings"] == ["a:1: not read: the column 'pp8 (ms)' is not a speed"]

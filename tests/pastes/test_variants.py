@@ -72,7 +72,7 @@ def test_variant_reads_like_the_clean_file(write, sample, variant):
     [
         ("| m | tg8 | 7 | 3.50 ± 0.1 |\n", "4 cells under a header of 3"),
         ("| m | warm-up | 3.50 ± 0.1 |\n", "not a test"),
-        ("| m | tg8 (ms) | 3.50 |\n", "not a speed"),
+        ("| m | tg8 (ms) | 3.50 |\n", "the row says ms, but its column says t/s"),
         ("| m | tg8 | -3.50 |\n", "negative"),
         ("| m | tg8 | fast |\n", "not a number"),
         ("| m | tg8 | 0 |\n", "no figure above zero"),

@@ -41,7 +41,7 @@ def test_the_oldest_fields_and_a_forks_own():
 )
 def test_a_run_cut_short_keeps_its_rows_and_reports_the_last(name, cut, kept):
     rows = parse((INPUTS / f"llama-bench-b9222.{name}").read_text()[:-cut], "a")
-    assert (len(rows), len(rows.attrs["warnings"])) == (kept, 1)
+    assert (len(rows), len(labbook.problems_in(rows))) == (kept, 1)
 
 
 def test_batched_jsonl_with_a_bare_nan():
@@ -110,7 +110,7 @@ def test_no_sql_of_a_file_is_run(tmp_path, write):
     ids=["lists", "objects", "database", "size"],
 )
 def test_past_the_limits(write, monkeypatch, content, cause):
-    monkeypatch.setattr(files, "LARGEST_FILE", 10**6)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10**6)
     with pytest.raises(labbook.InputError, match=cause):
         labbook.read(write("a", content))
 

@@ -40,7 +40,7 @@ def test_the_first_screen_has_the_answer(report, browser, screen):
             f"1.300 {MODEL}, tg55",
             f"{MODEL}, tg150 (not in b)",
         ]
-        assert "2 slower, 1 faster, 147 same. The baseline was assumed to be a." in tab.inner_text(".glance")
+        assert "2 slower, 1 faster, 147 same. The baseline is a." in tab.inner_text(".glance")
 
 
 @pytest.mark.browser

@@ -23,6 +23,7 @@ from labbook.bench.timing import race
 from labbook.errors import InputError
 from labbook.measurements import Record, to_frame
 from labbook.parameters import as_counts, like
+from labbook.problems import Kind, Problem, add_problems
 
 EXPERIMENTS: dict[str, Callable[..., experiments.Races]] = {
     "softmax": experiments.softmax,
@@ -91,9 +92,7 @@ def run(
                 labels = _labels(name, machine) | {"info_command": shlex.join(command)}
                 rows = as_rates(timed) if name == "batched" else timed
                 records += [labels | _rounded(row) for row in rows]
-    measurements = to_frame(records)
-    measurements.attrs["warnings"] = [str(warning.message) for warning in caught]
-    return measurements
+    return add_problems(to_frame(records), [Problem(Kind.NOTE, str(warning.message)) for warning in caught])
 
 
 def _checked(default: Any, name: str, given: Any) -> Any:

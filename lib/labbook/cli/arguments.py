@@ -15,6 +15,14 @@ Out = Annotated[Path, Option(help="The folder for the pages.")]
 CMake = Annotated[list[str] | None, Option(metavar="OPTIONS", help="For the builds: '-DGGML_CUDA=ON'.")]
 CoolDown = Annotated[float, Option(min=0, max=86_400, metavar="SECONDS", help="A pause between launches.")]
 
+# What `read` and `compare` share.
+Unit = Annotated[
+    str | None, Option("--unit", metavar="UNIT", help="Of a table that names none: t/s, ms, ms/token.")
+]
+Test = Annotated[
+    str | None, Option("--test", metavar="TEST", help="Of a table that names none: tg128, pp512.")
+]
+
 # What `compare` and `run` share.
 By = Annotated[
     str | None, Option(metavar="SETTING", help="The sides are its values; or heading, table, commit.")
@@ -23,12 +31,14 @@ Threshold = Annotated[float, Option(metavar="PERCENT", help="Smaller changes cou
 Baseline = Annotated[str | None, Option(metavar="SIDE", help="The side that the others are compared with.")]
 Names = Annotated[str, Option(metavar="A,B", help="Your own names for the sides, in the order found.")]
 Where = Annotated[
-    list[str] | None, Option(metavar="CONDITION", help="Keep rows: fa=1, depth>=4096, model=*Q4*.")
+    list[str] | None, Option(metavar="CONDITION", help="Keep rows: fa=1, depth>=4096, verdict=slower.")
 ]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a figure, as .png or .svg.")]
 PlotX = Annotated[str | None, Option(metavar="SETTING", help="The figure's x axis; by default depth or B.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained report.")]
-Gate = Annotated[bool, Option("--fail-on-regression", help="Exit 1 on a slower, missing or unread row.")]
+Gate = Annotated[
+    bool, Option("--fail-on-regression", help="Exit 1 if a row is slower or missing; 2 if unsettled.")
+]
 StrictGate = Annotated[
     bool, Option("--fail-on-unclear", help="The same, and where a loss cannot be excluded.")
 ]

@@ -8,7 +8,9 @@ from typing import NoReturn
 
 from labbook.cli.presenting import warn
 from labbook.comparison import Comparison
+from labbook.comparison.gate import Outcome, check_for_loss, explain
 from labbook.errors import UserError
+from labbook.problems import Effect
 
 STATUSES = {"good": 0, "bad": 1, "skip": 125, "stop": 128}
 
@@ -19,14 +21,15 @@ class Answer(Exception):
 
 def answer(comparison: Comparison, percent: float) -> NoReturn:
     """Where a loss of `percent` is being hunted. Whatever the launches leave open is skipped."""
-    rows, half, whole = comparison.rows, 1 - percent / 200, 1 - percent / 100
+    rows, half, whole = comparison.all_rows, 1 - percent / 200, 1 - percent / 100
+    check = check_for_loss(rows, comparison.problems, 100 * (1 / whole - 1))
     lost = rows["speedup"][(rows["speedup"] <= half) & (rows["high"] < 1)]
-    if len(lost):
+    if len(lost) and check.outcome is not Outcome.UNSETTLED:
         raise Answer("bad", f"A row loses {100 * (1 - lost.min()):.1f} %.")
-    if (comparison.unpaired["side"] == comparison.baseline).any():
-        raise Answer("skip", "It lacks rows that the good commit has.")
-    if ((rows["speedup"] > half) & (rows["low"] > whole)).all():
+    if check.outcome is Outcome.NO_LOSS and ((rows["speedup"] > half) & rows["low"].notna()).all():
         raise Answer("good", f"Every row rules out a loss of {percent:g} %.")
+    if obstacles := [problem for problem in comparison.problems if problem.effect is not Effect.NONE]:
+        raise Answer("skip", " ".join(explain(obstacles)))
     raise Answer("skip", f"A loss of {percent:g} % is neither shown nor ruled out. More --launches may help.")
 
 

@@ -1,5 +1,7 @@
 """`labbook compare`."""
 
+import shlex
+import sys
 from typing import Annotated
 
 import typer
@@ -16,11 +18,14 @@ from labbook.cli.arguments import (
     Plot,
     PlotX,
     StrictGate,
+    Test,
     Threshold,
+    Unit,
     Where,
 )
-from labbook.cli.presenting import Output
+from labbook.cli.presenting import Output, warn
 from labbook.comparison import Options
+from labbook.errors import ChoiceNeeded, InputError
 
 
 def compare(
@@ -34,6 +39,8 @@ def compare(
     as_launches: Annotated[
         bool, Option("--as-launches", help="Equal rows are launches of one set-up.")
     ] = False,
+    unit: Unit = None,
+    test: Test = None,
     plot: Plot = None,
     plot_x: PlotX = None,
     html: Html = None,
@@ -41,6 +48,19 @@ def compare(
     fail_on_unclear: StrictGate = False,
 ) -> None:
     """Compare each path with the first, or the sides inside a single path."""
-    options = Options(by, threshold, baseline, names, where or [], as_launches)
+    options = Options(by, threshold, baseline, names, where or [], as_launches, unit, test)
     output = Output(format, plot, plot_x, html, fail_on_regression, fail_on_unclear)
-    raise typer.Exit(output.present(paths, options))
+    try:
+        comparison = output.show(paths, options)
+    except ChoiceNeeded as error:
+        raise InputError("\n".join([error.reason, *_commands_with(error.choices)])) from None
+    status = output.gate(comparison)
+    if status and not comparison.has_baseline:
+        sides = [comparison.baseline, *comparison.all_rows["side"].unique()]
+        warn(_commands_with([("baseline", side) for side in sides]))
+    raise typer.Exit(status)
+
+
+def _commands_with(choices: list[tuple[str, str]]) -> list[str]:
+    """Spell out this very command once with each choice, ready to paste."""
+    return ["  " + shlex.join(["labbook", *sys.argv[1:], f"--{name}", value]) for name, value in choices]

@@ -6,12 +6,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from labbook.comparison import Comparison, Options, compare
-from labbook.comparison.gate import gate
 from labbook.comparison.planning import sensitivity
 from labbook.errors import InputError
 from labbook.measurements import EXTRAS, INFO, text
+from labbook.problems import Effect, with_effect
 from labbook.views import exports, terminal
 from labbook.views.comparisons import unpaired_table
+from labbook.writing import write_whole
 
 
 @dataclass(frozen=True)
@@ -31,27 +32,28 @@ class Output:
             if path and (path.suffix.lower() not in suffixes or path.is_dir()):
                 raise InputError(f"{option} needs a file that ends in {' or '.join(suffixes)}, not {path}.")
 
-    def present(self, paths: Sequence[str], options: Options) -> int:
-        """Returns the exit status."""
-        comparison = self.show(paths, options)
+    def gate(self, comparison: Comparison) -> int:
+        """Say what the gate finds, if one was asked for. Returns the exit status."""
         if not (self.fail_on_regression or self.fail_on_unclear):
             return 0
-        passes, why = gate(comparison, self.fail_on_unclear)
+        passes, why = comparison.gate(self.fail_on_unclear)
         warn([why])
-        return 0 if passes else 1
+        if passes:
+            return 0
+        return 2 if with_effect(comparison.problems, Effect.UNSETTLES) else 1
 
     def show(self, paths: Sequence[str], options: Options) -> Comparison:
         comparison = compare(paths, **asdict(options))
         self._print(comparison)
         if self.plot:
-            _write(self.plot, self._figure(comparison, self.plot.suffix[1:].lower()))
+            write_whole({self.plot: self._figure(comparison, self.plot.suffix[1:].lower())})
         if self.html:
             from labbook.reports.build import comparison_page
 
             parameters = asdict(options) | {"paths": list(paths), "plot_x": self.plot_x}
-            _write(self.html, comparison_page(comparison, parameters))
+            write_whole({self.html: comparison_page(comparison, parameters)})
         if self.says_sensitivity:
-            self._conclude(sensitivity(comparison.rows, comparison.threshold))
+            self._conclude(sensitivity(comparison.all_rows, comparison.threshold))
         return comparison
 
     def _print(self, comparison: Comparison) -> None:
@@ -88,8 +90,3 @@ def warn(messages: Sequence[str]) -> None:
     sys.stdout.flush()
     for message in messages:
         print("\n".join(map(text, message.splitlines())), file=sys.stderr)
-
-
-def _write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)

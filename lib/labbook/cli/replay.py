@@ -44,9 +44,9 @@ def replay(
         print(compare(folder), end="\n\n")
 
     from labbook.reports.build import build_notebooks
-    from labbook.reports.catalogue import choose
+    from labbook.reports.catalogue import named
 
-    (notebook,) = choose([recipe.name])
+    notebook = named(recipe.name)
     sides = {side: [str(folder / side) for folder in folders] for side in ("before", "after")}
     parameters = {**sides, "live": False, "title": plan.title()}
     finish(*build_notebooks({notebook: parameters}, plan.folder))

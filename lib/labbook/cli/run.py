@@ -106,7 +106,7 @@ def run(
         if bisect:
             _try_comparing(sides, options, is_bisecting=True)  # a resumed run is past its first pair
             answer(output.show(sides, options), bisect)
-    raise typer.Exit(output.present(sides, options))
+    raise typer.Exit(output.gate(output.show(sides, options)))
 
 
 def _try_comparing(sides: list[str], options: Options, is_bisecting: bool) -> None:

@@ -4,7 +4,10 @@ from itertools import islice
 
 import pandas as pd
 
+from labbook.errors import ChoiceNeeded
 from labbook.measurements import COMMIT, alike, column, is_setting, numbered, text
+
+MAX_CHOICES = 6
 
 
 def choices_in(rows: pd.DataFrame) -> dict[str, pd.Series]:
@@ -34,7 +37,8 @@ def _tables(rows: pd.DataFrame) -> pd.Series:
     return 1 + numbered(rows.assign(again=again), [*places, "again"])
 
 
-def advice(rows: pd.DataFrame) -> str:
+def one_side_only(rows: pd.DataFrame) -> ChoiceNeeded:
+    """Make the error that lists the tables in the input, and the ways to pick sides among them."""
     lines = ["Found one side only: nothing here names both a before and an after. The input holds:"]
     tables = rows.assign(heading=_headings(rows)).groupby(_tables(rows))
     for number, table in islice(tables, 12):
@@ -44,7 +48,8 @@ def advice(rows: pd.DataFrame) -> str:
         lines += [f"  table {number}: {len(table)} measurements of {first['tool']}{under} ({place})"]
     if len(tables) > 12:
         lines.append(f"  and {len(tables) - 12} more")
-    options = [f"--by {name}" for name in choices_in(rows) if name not in ("pp", "tg")]
-    options.sort(key=lambda option: option not in ("--by heading", "--by table"))
-    pick = f"pick the sides with {' or '.join(options[:6])}, or " if options else ""
-    return "\n".join([*lines, f"To compare, {pick}give the baseline and the change as two paths."])
+    names = [name for name in choices_in(rows) if name not in ("pp", "tg", "metric")]
+    names.sort(key=lambda name: name not in ("heading", "table"))
+    advice = "To compare, write 'before' and 'after' above the two sides, or give them as two paths."
+    lines.append(f"{advice} Or pick the sides here:" if names else advice)
+    return ChoiceNeeded("\n".join(lines), [("by", name) for name in names[:MAX_CHOICES]])

@@ -1,14 +1,16 @@
-"""Keep only some rows: `fa=1`, `model=*Q4*,*Q8*`, `phase!=prompt`, `depth>=4096`."""
+"""Keep only some rows: `fa=1`, `model=*Q4*,*Q8*`, `phase!=prompt`, `depth>=4096`, `verdict=slower`."""
 
 import operator
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import pandas as pd
 
+from labbook.comparison.statistics import VERDICTS
 from labbook.errors import InputError
-from labbook.measurements import COMMIT, is_setting, text
+from labbook.measurements import COMMIT, RESULTS, is_setting, text
 from labbook.pastes.spellings import as_settings, column_name
 
 CONDITION = re.compile(r"\s*([^=!<>]+?)\s*(==?|!=|<=?|>=?)\s*(.*)")
@@ -16,21 +18,45 @@ ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.g
 OTHER_NAMES = {"commit": COMMIT, "build_commit": COMMIT}
 
 
-def keep_where(rows: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
-    kept = rows
-    for condition in conditions:
-        name, sign, wanted = _parts(condition)
-        cells = _column(rows, name)[kept.index]
-        matches = _matches(cells, name, sign, wanted)
-        if not matches.any():
-            present = ", ".join(map(text, cells.dropna().unique()[:12]))
-            raise InputError(f"No row has {condition}. The values of {name} are: {present or 'none'}.")
-        kept = kept[matches]
-    return kept
+@dataclass(frozen=True)
+class Filter:
+    """Conditions on settings choose what is compared. Those on results only choose what is shown."""
+
+    conditions: Sequence[str]
+
+    @property
+    def settings(self) -> list[str]:
+        return [column_name(_parts(condition)[0]) for condition in self.conditions]
+
+    def keep_measurements(self, rows: pd.DataFrame) -> pd.DataFrame:
+        kept = rows
+        for condition in self.conditions:
+            name, sign, wanted = _parts(condition)
+            if name.lower() in RESULTS:
+                continue
+            cells = _column(rows, name)[kept.index]
+            matches = _matches(cells, name, sign, wanted)
+            if not matches.any():
+                present = ", ".join(map(text, cells.dropna().unique()[:12]))
+                raise InputError(f"No row has {condition}. The values of {name} are: {present or 'none'}.")
+            kept = kept[matches]
+        return kept
+
+    def matches_results(self, rows: pd.DataFrame) -> pd.Series:
+        """Tell which compared rows to show. None at all is an answer too."""
+        is_shown = pd.Series(True, rows.index)
+        for name, sign, wanted in map(_parts, self.conditions):
+            if name.lower() == "verdict":
+                _check_verdicts(wanted)
+            if name.lower() in RESULTS:
+                is_shown &= _matches(rows[name.lower()], name, sign, wanted)
+        return is_shown
 
 
-def settings_in(conditions: Sequence[str]) -> list[str]:
-    return [column_name(_parts(condition)[0]) for condition in conditions]
+def _check_verdicts(wanted: str) -> None:
+    for word in wanted.split(","):
+        if not _matches(pd.Series(VERDICTS), "verdict", "=", word).any():
+            raise InputError(f"A verdict is one of {', '.join(VERDICTS)}, not {word!r}.")
 
 
 def _parts(condition: str) -> tuple[str, ...]:
@@ -41,7 +67,7 @@ def _parts(condition: str) -> tuple[str, ...]:
 
 
 def _column(rows: pd.DataFrame, name: str) -> pd.Series:
-    choice = [*filter(is_setting, rows), "phase", "tool", "side", "source", "unit"]
+    choice = [*filter(is_setting, rows), "phase", "tool", "side", "source", "unit", "verdict", "speedup"]
     for spelling in (name, column_name(name), OTHER_NAMES.get(name.lower()), f"info_{name.lower()}"):
         if spelling in rows:
             return rows[spelling]

@@ -8,11 +8,15 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from labbook.comparison.comparable import comparable
+from labbook.comparison.options import Options
 from labbook.errors import InputError
 from labbook.measurements import COLUMNS, column, setting_text
-from labbook.readers.defaults import DEFAULTS, changed_defaults
+from labbook.problems import Kind, Problem, problems_in
+from labbook.readers.defaults import changed_defaults
 from labbook.readers.files import Location, Source, load
 from labbook.readers.identity import identify, with_gaps_filled
+from labbook.settings import defaults_of
 
 Input: TypeAlias = Source | pd.DataFrame
 
@@ -24,32 +28,41 @@ class Inputs:
     rows: pd.DataFrame
     origin: pd.Series
     names: list[str]
-    warnings: list[str]
+    problems: list[Problem]
 
 
-def gather(inputs: Sequence[Input], as_launches: bool, settings: Sequence[str] = ()) -> Inputs:
-    """All rows. The `settings` that the user asks about get their defaults even if no row states them."""
+def gather(inputs: Sequence[Input], options: Options, settings: Sequence[str]) -> Inputs:
+    """Read all rows. The `settings` that the user asks about get their defaults, even if no row has them."""
     if not inputs:
         raise InputError("Name the results to compare: two paths, or one that holds both sides.")
-    frames, warnings = [], []
-    for given in inputs:
-        frame = _usable(given) if isinstance(given, pd.DataFrame) else load(given)
-        warnings += frame.attrs.pop("warnings", [])
-        frames.append(
-            identify(frame, as_launches) if as_launches or isinstance(given, pd.DataFrame) else frame
-        )
+    frames = [_measurements(given, options) for given in inputs]
     names = _names(inputs, frames)
-    stated = pd.concat(frames, ignore_index=True)
-    rows = with_gaps_filled(stated, *settings, *changed_defaults(stated))
     origin = pd.Series(names).repeat([len(frame) for frame in frames]).reset_index(drop=True)
-    for name in (name for name in rows if name in DEFAULTS and rows[name].nunique() > 1):
-        filled = rows[name][column(stated, name).isna()].dropna()
-        warnings += [
-            f"{side} has no column for {name}, so it is taken to have the default, "
-            f"{setting_text(name, default)}."
-            for side, default in filled.groupby(origin, sort=False).first().items()
-        ]
-    return Inputs(rows, origin, names, warnings)
+    stated, conversions = comparable(pd.concat(frames, ignore_index=True))
+    rows = with_gaps_filled(stated, *settings, *changed_defaults(stated))
+    return Inputs(
+        rows, origin, names, problems_in(rows) + conversions + _assumed_defaults(stated, rows, origin)
+    )
+
+
+def _measurements(given: Input, options: Options) -> pd.DataFrame:
+    if isinstance(given, pd.DataFrame):
+        return identify(_usable(given), options.as_launches)
+    rows = load(given, unit=options.unit, test=options.test)
+    return identify(rows, as_launches=True) if options.as_launches else rows
+
+
+def _assumed_defaults(stated: pd.DataFrame, filled: pd.DataFrame, origin: pd.Series) -> list[Problem]:
+    """Name each default that was filled in, where it decides which rows pair."""
+    problems = []
+    for name in filter(defaults_of, filled):
+        if filled[name].nunique() > 1:
+            assumed = filled[name][column(stated, name).isna()].dropna()
+            for side, default in assumed.groupby(origin, sort=False).first().items():
+                value = setting_text(name, default)
+                message = f"{side!r} has no column for {name}, so it is taken to have the default, {value}."
+                problems.append(Problem(Kind.DEFAULT_ASSUMED, message))
+    return problems
 
 
 def short_names(paths: Sequence[Location]) -> list[str]:

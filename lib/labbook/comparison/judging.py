@@ -6,34 +6,44 @@ import pandas as pd
 from labbook.comparison import checks, statistics
 from labbook.comparison.launches import doubts, launches_of
 from labbook.comparison.pairing import Pairing
-from labbook.measurements import COMMIT, INFO, REQUEST, RESULTS, TURN, is_setting, is_time
+from labbook.comparison.sides import Sides
+from labbook.measurements import COMMIT, INFO, REQUEST, RESULTS, TURN, column, is_setting
+from labbook.problems import Kind, Problem
+from labbook.units import is_time
 
 
-def judge(
-    pairing: Pairing, stated: pd.DataFrame, count: int, threshold: float
-) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each pair, in a comparison of `count` rows; and warnings.
-
-    `stated` has the measurements with all their settings, also those that pairing left out.
-    """
+def judge(pairing: Pairing, sides: Sides, count: int, threshold: float) -> tuple[pd.DataFrame, list[Problem]]:
+    """Return a row for each pair, in a comparison of `count` rows; and the doubts about them."""
     firsts = [side.drop_duplicates("pair").sort_values("pair") for side in (pairing.before, pairing.after)]
     old, new = (first.set_index("pair") for first in firsts)
     launches = launches_of(pairing.before, pairing.after)
     before, after = _samples(launches)
     rows = _estimates(launches, new["unit"].map(is_time), count)
     rows["verdict"] = statistics.verdict(rows["speedup"], rows["low"], rows["high"], threshold)
+    may_be_rounding = checks.within_rounding(old, new) & (rows["info_launches"] == 1)
+    rows["verdict"] = rows["verdict"].mask(may_be_rounding & (rows["verdict"] != "same"), "unclear")
 
-    warnings, is_sound = [], statistics.has_enough_launches(before, after)
-    setups = (stated.loc[first.index].set_axis(new.index) for first in firsts)
-    for applies, doubt in doubts(launches, *setups):
-        warnings += [doubt] * bool((is_sound & applies).any())
-        is_sound = is_sound & ~applies.to_numpy()
+    problems = []
+    is_sound = statistics.has_enough_launches(before, after) & (before.between + after.between > 0)
+    for reason, applies in doubts(launches).items():
+        if (is_sound & applies).any():
+            problems.append(Problem(Kind.NOT_CONFIRMED, reason))
+        is_sound &= ~applies.to_numpy()
+    # These have all their settings, also those that were ignored in order to pair them.
+    whole_old, whole_new = (sides.rows.loc[first.index].set_axis(new.index) for first in firsts)
+    is_from_run = column(old, TURN).notna() & (column(old, TURN) == column(new, TURN))
+    if not is_from_run.all():  # a run's commands chose what differs
+        for applies, problem in checks.other_setups(whole_old, whole_new, sides.chosen_by):
+            if problem.kind not in [known.kind for known in problems]:
+                problems.append(problem)
+            is_sound &= ~applies.to_numpy()
+        problems += checks.token_counts(old, new)
     rows["confirmed"] = is_sound & (rows["verdict"] != "unclear")
-    warnings += checks.odd_launches(before, after, new["launch"])
-    warnings += checks.token_counts(old, new) + checks.typed_speedups(old, new, rows["speedup"])
+    problems += checks.odd_launches(before, after, new["launch"])
+    problems += checks.typed_speedups(old, new, rows["speedup"])
 
     described = new[["side", "tool", "phase", "unit", *filter(is_setting, new)]]
-    return described.assign(**dict(rows[RESULTS]) | _shared(old, new) | dict(rows)), warnings
+    return described.assign(**rows[RESULTS]).assign(**_shared(old, new)).assign(**rows), problems
 
 
 def _estimates(launches: pd.DataFrame, are_times: pd.Series, count: int) -> pd.DataFrame:

@@ -1,13 +1,9 @@
 """What each row rests on: its launches, which of them were pairs, and whether they were a fair test."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
 from labbook.comparison.statistics import ENOUGH_LAUNCHES, Sample
-from labbook.measurements import TURN, column, numbered, text
-
-MACHINE_AND_MODEL = ["cpu", "device", "file", "model", "size"]
+from labbook.measurements import TURN, numbered
 
 
 def launches_of(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
@@ -33,26 +29,16 @@ def launches_of(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     return launches.assign(duel=duel.where(has_duels))[is_whole | ~has_duels]
 
 
-def doubts(launches: pd.DataFrame, old: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[pd.Series, str]]:
-    """Reasons not to confirm a verdict, each with the rows that it applies to.
-
-    `old` and `new` have all the settings of each row's two sides.
-    """
-    yield (
-        _ran_in_blocks(launches),
+def doubts(launches: pd.DataFrame) -> dict[str, pd.Series]:
+    """Return the reasons why launches may confirm nothing, each with the rows that it applies to."""
+    in_blocks = (
         "Half or more of one side's launches ran before or after the other's in one stretch, so a drift "
-        "of the machine would look like a change. That confirms nothing: launch the sides in turn.",
+        "of the machine would look like a change. That confirms nothing: launch the sides in turn."
     )
-    yield _are_the_same(launches), "Both sides hold the very same launches. That confirms nothing."
-    is_experiment = launches.groupby("pair")["duel"].count() > 0  # its commands chose what differs
-    for name in MACHINE_AND_MODEL:
-        one, other = (column(side, name).map(text) for side in (old, new))
-        if (differ := (one != other) & (one != "") & (other != "") & ~is_experiment).any():
-            yield (
-                differ,
-                f"The sides differ in {name} ({one[differ].iloc[0]} and {other[differ].iloc[0]}), which "
-                "may be the whole change. That confirms nothing: launch both with labbook run.",
-            )
+    return {
+        in_blocks: _ran_in_blocks(launches),
+        "Both sides hold the very same launches. That confirms nothing.": _are_the_same(launches),
+    }
 
 
 def _stretches(launches: pd.DataFrame, name: str) -> pd.Series:

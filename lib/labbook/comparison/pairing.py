@@ -7,11 +7,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from labbook.measurements import COMMIT, alike, column, is_setting, numbered, setting_text
-from labbook.pastes.spellings import REMARKS
+from labbook.problems import Kind, Problem
+from labbook.settings import Role, role_of, with_role
 
-# Rows that differ in these did different work. So do operations that differ in any parameter.
-WORKLOAD = {"pp", "tg", "depth", "B"}
-ENVIRONMENT = {"device", "backend", "cpu", "threads", "heading", "name", "folder", "label", "path"}
 SEVERAL_TIMES = "one side has it several times"
 REPEATED = "one table has it several times"
 
@@ -26,28 +24,29 @@ class Pairing:
     before: pd.DataFrame
     after: pd.DataFrame
     unpaired: pd.DataFrame
-    warnings: list[str]
+    problems: list[Problem]
 
 
 def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
     """Every row of these two sides ends up in a pair, or among the unpaired."""
     tables = _merged_tables(rows)
     rows = rows[rows["side"].isin([baseline, side])]
-    keyed, warnings = rows.copy(), []
+    keyed, problems = rows.copy(), []
     for _, family in rows.groupby(numbered(rows, ["tool", "setup", "op"])):
         left_out = _left_out(family, baseline, side)
-        warnings += _explained(left_out, baseline, side)
+        problems += _explained(left_out, baseline, side)
         for name in left_out:
             keyed[name] = keyed[name].mask(rows.index.isin(family.index))
     keyed["pair"] = alike(keyed)
     is_copy = keyed["launch"].notna() & keyed.duplicated(["pair", "side", "launch", "value"])
     keyed = _with_ties_broken(keyed[~is_copy])
-    if not (remarks := keyed.filter(REMARKS)).empty:
+    if not (remarks := keyed.filter(with_role(Role.REMARK))).empty:
         was_alone = _is_alone(keyed)
         keyed = keyed.assign(**remarks.mask(was_alone, axis="index")).assign(pair=alike)
-        warnings += ["Some rows are paired although their remarks differ."] * bool(
-            (was_alone & ~_is_alone(keyed)).any()
-        )
+        if (was_alone & ~_is_alone(keyed)).any():
+            problems.append(
+                Problem(Kind.SETTING_IGNORED, "Some rows are paired although their remarks differ.")
+            )
     # A table that has a column or a row for each side is a comparison of its own.
     keyed = keyed.assign(pair=numbered(keyed.assign(own=_where_all(tables, keyed["pair"])), ["pair", "own"]))
 
@@ -55,7 +54,7 @@ def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
     unpaired = rows.loc[reasons.index].assign(reason=reasons)
     paired = keyed.drop(reasons.index).assign(pair=lambda kept: pd.factorize(kept["pair"])[0])
     before, after = (paired[paired["side"] == name] for name in (baseline, side))
-    return Pairing(before, after, unpaired, warnings if len(paired) else [])
+    return Pairing(before, after, unpaired, problems if len(paired) else [])
 
 
 def parts_of(rows: pd.DataFrame) -> pd.Series:
@@ -90,14 +89,19 @@ def _left_out(family: pd.DataFrame, baseline: str, side: str) -> dict[str, list[
     for name in filter(is_setting, family):
         cells = (family[name][family["side"] == s].unique() for s in (baseline, side))
         old, new = ([setting_text(name, cell) for cell in own] for own in cells)
-        is_work = name in WORKLOAD or (is_op and name not in ENVIRONMENT)
+        is_work = role_of(name) is Role.WORK or (is_op and _is_parameter(name))
         is_free = set(old).isdisjoint(new) and ([""] in (old, new) or not is_work)
         if is_free and alike(family.drop(columns=[*left_out, name]), "side").nunique() == kinds:
             left_out[name] = [list(filter(None, old)), list(filter(None, new))]
     return left_out
 
 
-def _explained(left_out: dict[str, list[list[str]]], baseline: str, side: str) -> list[str]:
+def _is_parameter(name: str) -> bool:
+    """Tell whether this setting of an operation says what it computed, and not where or how."""
+    return name != "threads" and role_of(name) not in (Role.MACHINE, Role.LABEL, Role.BUILD, Role.REMARK)
+
+
+def _explained(left_out: dict[str, list[list[str]]], baseline: str, side: str) -> list[Problem]:
     def listed(values: list[str]) -> str:
         return ", ".join(values if len(values) < 5 else [*values[:4], "…"])
 
@@ -107,9 +111,11 @@ def _explained(left_out: dict[str, list[list[str]]], baseline: str, side: str) -
             changes.append(f"{name} ({listed(old)} → {listed(new)})")
         else:
             omitted[baseline if old else side].append(f"{name} ({listed(old + new)})")
-    found = [f"{baseline} and {side} differ throughout in {', '.join(changes)}"] if changes else []
-    found += [f"Only {name} states {', '.join(names)}" for name, names in omitted.items()]
-    return [f"{finding}; rows are paired on the other settings." for finding in found]
+    found = [f"{baseline!r} and {side!r} differ throughout in {', '.join(changes)}"] if changes else []
+    found += [f"Only the side {name!r} states {', '.join(names)}" for name, names in omitted.items()]
+    return [
+        Problem(Kind.SETTING_IGNORED, f"{finding}. That was ignored when matching rows.") for finding in found
+    ]
 
 
 def _why_unpaired(rows: pd.DataFrame, alone: dict[str, str]) -> pd.Series:

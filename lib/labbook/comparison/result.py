@@ -1,13 +1,14 @@
 """The Comparison that `compare` returns. It borrows from `views` only in order to show itself."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from markupsafe import Markup
 
-from labbook.errors import as_parameters
+from labbook.comparison.gate import Gate, gate
 from labbook.measurements import RESULTS, Record, settings_of, to_records
+from labbook.problems import Kind, Problem
 from labbook.views import html, terminal
 from labbook.views.comparisons import comparison_tables, unpaired_table
 from labbook.views.glance import glance
@@ -26,17 +27,41 @@ class Comparison:
     - measurements: what went into them, in long form: a `value` for each `side` and launch.
       Its column `pair` is the index of the row.
     - unpaired: the measurements without a partner, and the `reason`.
+    - problems: the doubts about the input, each with its `kind` and `message`.
+    - hidden_rows: those that a condition on their result, such as `verdict=slower`, took out of `rows`.
     - about: the commits, commands and machine, where the input is the folder of a run.
     """
 
     baseline: str
     threshold: float
     rows: pd.DataFrame
+    hidden_rows: pd.DataFrame
     unpaired: pd.DataFrame
-    warnings: list[str]
-    measurements: pd.DataFrame = field(default_factory=pd.DataFrame)
-    about: list[str] = field(default_factory=list)
-    is_baseline_assumed: bool = False
+    problems: list[Problem]
+    measurements: pd.DataFrame
+    about: list[str]
+
+    @property
+    def warnings(self) -> list[str]:
+        """The problems in words."""
+        return list(map(str, self.problems))
+
+    @property
+    def all_rows(self) -> pd.DataFrame:
+        """The rows, with those that a condition on their result hides."""
+        return pd.concat([self.rows, self.hidden_rows]).sort_index() if len(self.hidden_rows) else self.rows
+
+    @property
+    def has_baseline(self) -> bool:
+        """Whether the input or the user said which side is the baseline."""
+        return all(problem.kind is not Kind.NO_BASELINE for problem in self.problems)
+
+    def gate(self, fail_on_unclear: bool = False) -> Gate:
+        """Return whether nothing got slower, and why, as `--fail-on-regression` would say it.
+
+        With `fail_on_unclear`, it passes only where every row's range rules a loss out.
+        """
+        return gate(self.all_rows, self.problems, self.threshold, fail_on_unclear)
 
     def to_dict(self) -> Record:
         """What `labbook compare --format json` prints."""
@@ -51,6 +76,7 @@ class Comparison:
             "rows": nest(self.rows, RESULTS),
             "unpaired": nest(self.unpaired, ["value", "source", "line", "reason"]),
             "warnings": self.warnings,
+            "problems": list(map(asdict, self.problems)),
         }
 
     def tables(self) -> list[Table]:
@@ -60,17 +86,17 @@ class Comparison:
 
     def glance(self) -> Markup:
         """The answer in a few lines of HTML."""
-        verb = "was assumed to be" if self.is_baseline_assumed else "is"
-        return glance(self.rows, self.unpaired, self.threshold, f"The baseline {verb} {self.baseline}.")
+        return glance(self.all_rows, self.unpaired, self.threshold, self.baseline, self.has_baseline)
 
     def plot(self, x: str | None = None) -> "Figure":
         """The sides against the setting `x` (by default depth, B or KV length), or else the speedups."""
         from labbook.views.overview import draw
 
-        return draw(self.rows, self.baseline, self.threshold, x)[0]
+        rows = self.rows if len(self.rows) else self.hidden_rows
+        return draw(rows, self.baseline, self.threshold, x)[0]
 
     def __repr__(self) -> str:
         return "\n".join([terminal.render(self.tables()), *self.about, *self.warnings])
 
     def _repr_html_(self) -> str:
-        return html.report(self.tables(), map(as_parameters, self.warnings)) + html.facts(self.about)
+        return html.report(self.tables(), self.warnings) + html.facts(self.about)

@@ -1,164 +1,220 @@
-"""Sort the rows into named sides, the baseline first. Where the sides are not evident, never guess."""
+"""Sort the rows into named sides, and find out whether the input says which one is the baseline."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
-from labbook.comparison.choices import advice, choices_in
-from labbook.comparison.evidence import implied_sides
+from labbook.comparison.choices import choices_in, one_side_only
+from labbook.comparison.evidence import implied_sides, order_of_builds
 from labbook.comparison.inputs import Inputs
 from labbook.comparison.options import Options
+from labbook.comparison.order import Order, contradiction, order_by_names
 from labbook.comparison.pairing import parts_of
-from labbook.errors import InputError
-from labbook.measurements import text
-from labbook.pastes.contrasts import roles
-from labbook.pastes.side_words import in_file_name
+from labbook.errors import ChoiceNeeded, InputError
+from labbook.measurements import STATED_BASELINE, TURN, column, text
 from labbook.pastes.spellings import column_name
+from labbook.problems import Kind, Problem
 from labbook.readers.identity import file_names
 
 
-@dataclass
+@dataclass(frozen=True)
 class Sides:
-    """`rows` has each row's `side`; `order` starts with the baseline."""
+    """`rows` has each row's `side`. `chosen_by` is the setting whose values the user made the sides."""
 
     rows: pd.DataFrame
-    order: list[str]
-    assumed_because: str | None = None  # where nothing says which side is the baseline
-    warnings: list[str] = field(default_factory=list)
-    is_assumed: bool = False  # also where only the order of the paths says so
-
-    def choose(self, baseline: str | None, names: Sequence[str]) -> None:
-        """Apply the user's names, in the order found, and the user's baseline, by either name."""
-        if names and (len(names) != len(self.order) or len(set(names)) < len(names)):
-            raise InputError(f"--names needs {len(self.order)} different names, for {', '.join(self.order)}.")
-        renamed = dict(zip(self.order, names or self.order, strict=True))
-        self.rows, self.order = self.rows.assign(side=self.rows["side"].map(renamed)), list(renamed.values())
-        self.is_assumed = baseline is None and (self.is_assumed or bool(self.assumed_because))
-        if baseline is None:
-            if self.assumed_because:
-                self.warnings.append(
-                    f"Assumed that {self.order[0]} is the baseline, because {self.assumed_because}. "
-                    "--baseline names another."
-                )
-            return
-        fitting = [new for new in self.order if new == baseline] or [
-            new
-            for old, new in renamed.items()
-            if baseline.lower() in (old.lower(), old.partition("=")[2].lower(), Path(old).stem.lower())
-            or Path(baseline).stem == old
-        ]
-        if len(fitting) != 1:
-            raise InputError(f"--baseline must be one of {', '.join(self.order)}, not {baseline!r}.")
-        self.order.sort(key=lambda side: side != fitting[0])
+    order: Order
+    problems: list[Problem] = field(default_factory=list)
+    chosen_by: str | None = None
 
 
 def find_sides(rows: pd.DataFrame, inputs: Inputs, options: Options) -> Sides:
-    """The sides among `rows`, which are those of the inputs that the user kept."""
+    """Find the sides among `rows`, which are those of the inputs that the user kept."""
     if options.by is not None:
         sides = _by_setting(rows, inputs, options.by)
     elif len(inputs.names) > 1:
         sides = _by_input(rows, inputs)
-    elif labelled := by_label(rows):
-        sides = _without_unnamed(labelled, "name no side")
-    elif implied := implied_sides(rows):
-        sides = _without_unnamed(Sides(*implied), "name no side")
+    elif within := sides_within(rows):
+        sides = within
     else:
-        raise InputError(advice(rows))
-    sides.choose(options.baseline, options.names)
-    return sides
+        raise one_side_only(rows)
+
+    old_names = sides.order.names
+    sides = _renamed(sides, options.names) if options.names else sides
+    if options.baseline is not None:
+        new_names = dict(zip(old_names, options.names or old_names, strict=True))
+        baseline = _side_called(options.baseline, new_names)
+        names = sorted(sides.order.names, key=lambda name: name != baseline)
+        return replace(sides, order=Order(names, is_stated=True))
+    if sides.order.conflict:
+        reason = f"{sides.order.conflict} Say which side is the baseline:"
+        raise ChoiceNeeded(reason, [("baseline", name) for name in sides.order.names])
+    return replace(sides, problems=sides.problems + order_problems(sides.order))
 
 
-def _labels_in(rows: pd.DataFrame) -> list[str]:
-    """The sides that the rows themselves name, the baseline first."""
-    ranks = roles(map(str, rows["side"].dropna().unique()))
-    return sorted(ranks, key=ranks.__getitem__)
+def order_problems(order: Order) -> list[Problem]:
+    if order.is_stated:
+        return []
+    listed = " and ".join(map(repr, order.names))
+    message = (
+        f"Nothing says which of {listed} is the baseline. The speedups are relative to {order.names[0]!r}."
+    )
+    return [Problem(Kind.NO_BASELINE, message)]
 
 
-def _why_assumed(labels: list[str]) -> str | None:
-    first, second, *_ = roles(labels).values()
-    return "it comes first" if first == second else None
-
-
-def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
-    parts = []
-    for name, part in rows.groupby(inputs.origin, sort=False):
-        if len(labels := _labels_in(part)) > 1:
-            files = file_names(part)
-            if (part["side"] != files["side"])[part["side"].notna()].any():
-                raise InputError(
-                    f"{name} holds sides of its own ({', '.join(labels)}). "
-                    f"Compare it by itself, or keep one with --where side={labels[-1]}."
-                )
-            part = part.assign(name=files["stem"])  # here, old.txt and new.txt are mere names
-        parts.append(part.assign(side=name))
-    sides = Sides(pd.concat(parts), list(inputs.names))
-    words = [in_file_name(name).side or name for name in inputs.names]
-    ranks = list(map(roles(words).__getitem__, words))
-    sides.is_assumed = ranks[0] >= min(ranks[1:])
-    if ranks[0] > 0 > min(ranks):
-        sides.assumed_because = "its path comes first"
-    return sides
+def sides_within(rows: pd.DataFrame) -> Sides | None:
+    """Find the sides that a single input holds; None where it shows only one."""
+    if labelled := by_label(rows):
+        return _without_unnamed(labelled, "name no side")
+    if implied := implied_sides(rows):
+        return _without_unnamed(Sides(*implied), "name no side")
+    return None
 
 
 def by_label(rows: pd.DataFrame) -> Sides | None:
-    """The sides that the column `side` names, if there are several."""
-    labels = _labels_in(rows)
-    if len(labels) < 2:
+    """Return the sides that the column `side` names, if there are several."""
+    if rows["side"].nunique() < 2:
         return None
     # Parts of one text may each have their own two words, such as before/after and master/PR.
-    parts = [(part.index, _labels_in(part)) for _, part in rows[["side"]].groupby(parts_of(rows))]
-    if all(len(own) == 2 for _, own in parts) and len({own[0] for _, own in parts}) > 1:
-        named = pd.concat(
-            rows["side"][index].map({own[0]: "before", own[1]: "after"}) for index, own in parts
+    parts = [part for _, part in rows.groupby(parts_of(rows))]
+    if all(part["side"].nunique() == 2 for part in parts):
+        orders = [_order_of_labels(part) for part in parts]
+        if len({order.names[0] for order in orders}) > 1 and all(order.is_stated for order in orders):
+            names = ["before", "after"]
+            sides = [
+                part["side"].map(text).map(dict(zip(order.names, names, strict=True)))
+                for part, order in zip(parts, orders, strict=True)
+            ]
+            return Sides(rows.assign(side=pd.concat(sides)), Order(names, is_stated=True))
+    return Sides(rows.assign(side=rows["side"].map(text, na_action="ignore")), _order_of_labels(rows))
+
+
+def is_same_input(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    """Tell whether two sides were read from the very same lines."""
+
+    def places(rows: pd.DataFrame) -> set[tuple[object, ...]]:
+        files = {source: Path(str(source)).absolute() for source in rows["source"].dropna().unique()}
+        cells = rows[["line", "side", "value"]].map(text).assign(file=rows["source"].map(files))
+        return set(cells.dropna().itertuples(index=False))
+
+    return bool(places(first)) and places(first) == places(second)
+
+
+def _order_of_labels(rows: pd.DataFrame) -> Order:
+    """Labels state their order by their words, or by the form of their table."""
+    order = order_by_names(map(text, rows["side"].dropna().unique()))
+    by_form = column(rows, STATED_BASELINE).map(text).unique()
+    if len(by_form) != 1 or by_form[0] not in order.names:
+        return order
+    names = sorted(order.names, key=lambda name: name != by_form[0])
+    return Order(names, is_stated=True, conflict=contradiction(names))
+
+
+def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
+    parts = dict(list(rows.groupby(inputs.origin, sort=False)))
+    named = [_as_one_side(part, name) for name, part in parts.items()]
+    first, *others = parts.values()
+    problems = []
+    if any(is_same_input(first, other) for other in others):
+        problems.append(Problem(Kind.SAME_INPUT, f"{text(first['source'].iloc[0])} is compared with itself."))
+    return Sides(pd.concat(named), _order_of_inputs(rows, inputs), problems)
+
+
+def _as_one_side(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    labels = list(map(text, rows["side"].dropna().unique()))
+    if len(labels) < 2:
+        return rows.assign(side=name)
+    files = file_names(rows)
+    if (rows["side"] != files["side"])[rows["side"].notna()].any():
+        raise InputError(
+            f"{name} holds sides of its own ({', '.join(labels)}). "
+            f"Compare it by itself, or keep one with --where side={labels[-1]}."
         )
-        reason = next(filter(None, (_why_assumed(own) for _, own in parts)), None)
-        return Sides(rows.assign(side=named), ["before", "after"], reason)
-    if all(re.fullmatch(r"b\d{3,5}", label) for label in labels):
-        return Sides(rows, sorted(labels, key=lambda label: int(label[1:])), "its build number is the lowest")
-    return Sides(rows, labels, _why_assumed(labels))
+    return rows.assign(side=name, name=files["stem"])  # here, old.txt and new.txt are mere names
+
+
+def _order_of_inputs(rows: pd.DataFrame, inputs: Inputs) -> Order:
+    """The first input is the baseline, unless the names of the inputs or the labels in them deny that."""
+    conflict = contradiction([re.sub(r"[-_./\\]", " ", name) for name in inputs.names])
+    labels = rows["side"].groupby(inputs.origin, sort=False).agg(["first", "nunique"])
+    is_from_run = column(rows, TURN).notna().all()  # the sides of different runs may be compared at will
+    if (labels["nunique"] == 1).all() and not is_from_run:
+        conflict = conflict or contradiction(list(labels["first"].map(text)))
+    return Order(list(inputs.names), is_stated=True, conflict=conflict)
 
 
 def _by_setting(rows: pd.DataFrame, inputs: Inputs, by: str) -> Sides:
     choices = choices_in(rows)
-    name = next(
-        (
-            n
-            for n in (by, column_name(by), column_name(by).removeprefix("build_"), f"its_{by}")
-            if n in choices
-        ),
-        None,
-    )
+    spellings = [by, column_name(by), column_name(by).removeprefix("build_"), f"its_{by}"]
+    name = next((spelling for spelling in spellings if spelling in choices), None)
     if name is None:
-        raise InputError(
-            f"--by needs a setting with several values ({', '.join(choices) or 'none here'}), not {by!r}."
-        )
-    values = choices[name]
+        known = ", ".join(choices) or "none here"
+        raise InputError(f"--by needs a setting with several values ({known}), not {by!r}.")
+    values = choices[name].map(text, na_action="ignore")
+    order = _order_of_values(rows, choices[name], name, inputs)
+    prefix = "" if name in ("heading", "commit", "table") else f"{name}="
+
     rows = rows.drop(columns=["heading" if name == "table" else name], errors="ignore")
     if name not in ("heading", "table"):  # what told sides apart now tells rows apart
         rows = rows.assign(label=rows["side"])
     if len(inputs.names) > 1 and name != "table":
         rows = rows.assign(path=inputs.origin)
+    rows = rows.assign(side=values.map(lambda value: prefix + value, na_action="ignore"))
+    order = replace(order, names=[prefix + value for value in order.names])
+    return _without_unnamed(Sides(rows, order, chosen_by=name), f"do not state {name}")
+
+
+def _order_of_values(rows: pd.DataFrame, values: pd.Series, name: str, inputs: Inputs) -> Order:
+    """The lowest number is the baseline. Other values are ordered by their paths or by their names."""
     found = list(values.dropna().unique())
-    is_numeric = not any(isinstance(value, str) for value in found)
-    ranks = roles(map(text, found))
-    found = sorted(found) if is_numeric else sorted(found, key=lambda value: ranks[text(value)])
-    names = {
-        value: text(value) if name in ("heading", "commit", "table") else f"{name}={text(value)}"
-        for value in found
-    }
-    return _without_unnamed(
-        Sides(rows.assign(side=values.map(names)), list(names.values())), f"do not state {name}"
+    if not any(isinstance(value, str) for value in found):
+        return Order(list(map(text, sorted(found))), is_stated=True)
+    values_by_input = values.groupby(inputs.origin, sort=False).nunique()
+    if len(values_by_input) == len(found) and (values_by_input == 1).all():
+        return replace(_order_of_inputs(rows, inputs), names=list(map(text, found)))
+    if name in ("commit", "build"):
+        return order_of_builds(rows, values.map(text, na_action="ignore"))
+    return order_by_names(map(text, found))
+
+
+def _renamed(sides: Sides, names: Sequence[str]) -> Sides:
+    """Apply the user's names, in the order found. Their words count like those of any label."""
+    found = sides.order
+    if len(names) != len(found.names) or len(set(names)) < len(names):
+        raise InputError(f"--names needs {len(found.names)} different names, for {', '.join(found.names)}.")
+    rows = sides.rows.assign(side=sides.rows["side"].map(dict(zip(found.names, names, strict=True))))
+    if found.is_stated:
+        order = Order(list(names), True, found.conflict or contradiction(names))
+    elif (by_names := order_by_names(names)).is_stated:
+        order = by_names
+    else:
+        order = replace(found, names=list(names))
+    return replace(sides, rows=rows, order=order)
+
+
+def _side_called(wanted: str, new_names: dict[str, str]) -> str:
+    """Find a side by its name, by that before `--names`, by its value alone, or by its path."""
+    if wanted in new_names.values():
+        return wanted
+    fitting = [
+        new
+        for old, new in new_names.items()
+        if wanted.lower() in (old.lower(), old.partition("=")[2].lower(), Path(old).stem.lower())
+        or Path(wanted).stem == old
+    ]
+    if len(fitting) != 1:
+        raise InputError(f"--baseline must be one of {', '.join(new_names.values())}, not {wanted!r}.")
+    return fitting[0]
+
+
+def _without_unnamed(sides: Sides, why: str) -> Sides:
+    unnamed = sides.rows[sides.rows["side"].isna()]
+    if unnamed.empty:
+        return sides
+    place = f"{text(unnamed['source'].iloc[0])}:{text(unnamed['line'].iloc[0])}"
+    problem = Problem(
+        Kind.LEFT_OUT, f"Results that {why} are left out: {len(unnamed)}, the first at {place}."
     )
-
-
-def _without_unnamed(sides: Sides, what: str) -> Sides:
-    if unnamed := sides.rows["side"].isna().sum():
-        first = sides.rows[sides.rows["side"].isna()].iloc[0]
-        sides.warnings.append(
-            f"{unnamed} measurements {what}, and are left out; the first is at line {text(first['line'])}."
-        )
-    sides.rows = sides.rows[sides.rows["side"].notna()]
-    return sides
+    return replace(sides, rows=sides.rows.drop(unnamed.index), problems=[*sides.problems, problem])

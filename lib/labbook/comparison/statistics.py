@@ -11,6 +11,7 @@ ENOUGH_LAUNCHES = 3
 # With fewer pairs than these, the lost degrees of freedom cost more than pairing or trimming gains.
 ENOUGH_TO_PAIR, ENOUGH_TO_TRIM = 5, 7
 FALSE_ALARM_RATE = 0.05  # for a whole comparison, shared among its rows
+VERDICTS = ["faster", "slower", "same", "unclear"]
 
 Numbers = NDArray[np.float64]
 

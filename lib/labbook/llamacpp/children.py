@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from labbook.errors import RunError
 from labbook.llamacpp.commands import Command
-from labbook.readers.files import LARGEST_FILE
+from labbook.readers.files import MAX_FILE_BYTES
 
 # Nothing in this process can answer a SIGKILL. But it closes the pipe to this small one, which can.
 WATCHDOG = """
@@ -70,11 +70,11 @@ class Launcher:
 
         def drain(pipe: Any, kept: bytearray) -> None:
             with pipe:
-                while len(kept) <= LARGEST_FILE and (chunk := pipe.read1()):
+                while len(kept) <= MAX_FILE_BYTES and (chunk := pipe.read1()):
                     kept += chunk
                     on_output(chunk)
-                if len(kept) > LARGEST_FILE:
-                    outcome.fault = f"printed more than {LARGEST_FILE // 10**6} MB"
+                if len(kept) > MAX_FILE_BYTES:
+                    outcome.fault = f"printed more than {MAX_FILE_BYTES // 10**6} MB"
                     _kill(child)
 
         streams = [(child.stdout, outcome.output), (child.stderr, outcome.log)]

@@ -96,7 +96,7 @@ def _launch(
     records, problems = ([], []) if outcome.fault else scan_launch(("stdout", output), ("stderr", log))
     if not records:
         folder.write(folder.path / FAILED, output + log)
-        lines = [f"{name} of --{side} {outcome.fault or 'printed no results'}.", *problems[:3]]
+        lines = [f"{name} of --{side} {outcome.fault or 'printed no results'}.", *map(str, problems[:3])]
         if output or log:
             lines += [f"Its output, all of which is in {folder.path / FAILED}, ends:", outcome.ending()]
         with blaming(side):

@@ -2,7 +2,7 @@
 
 from labbook.notebook import diagrams
 from labbook.notebook.claims import Claim, judge
-from labbook.notebook.flags import bench_command, server_flags
+from labbook.notebook.flags import bench_command, confirm_command, server_command, server_flags
 from labbook.notebook.history import load_history
 from labbook.notebook.loading import load_comparison, load_measurements
 from labbook.notebook.notes import add_to_json, warn
@@ -18,6 +18,7 @@ __all__ = [
     "Claim",
     "add_to_json",
     "bench_command",
+    "confirm_command",
     "diagrams",
     "judge",
     "load_comparison",
@@ -27,6 +28,7 @@ __all__ = [
     "load_replays",
     "load_sweep",
     "measure",
+    "server_command",
     "server_flags",
     "set_theme",
     "show_printed",

@@ -11,10 +11,13 @@ import pandas as pd
 from markupsafe import Markup
 
 from labbook.comparison import Comparison
+from labbook.comparison.gate import explain
 from labbook.errors import InputError
-from labbook.measurements import PLACES, Record, column, to_records
+from labbook.measurements import Record, column, to_records
 from labbook.notebook.loading import LastLoad
 from labbook.notebook.rules import RULES, Finding
+from labbook.problems import Effect, with_effect
+from labbook.settings import PLACES
 from labbook.views.labels import describe
 
 VERDICTS = {True: "holds", False: "does not hold", None: "cannot tell"}
@@ -64,8 +67,7 @@ def judge(comparison: Comparison, *claims: Claim) -> Verdicts:
     """A verdict on each claim for each of the comparison's set-ups, or for the claim's own `setup`s."""
     if LastLoad.has_failed:
         raise InputError("The input could not be loaded, so these rows are from earlier data. Load it again.")
-    everything, found = comparison.rows, []
-    limit = 1 + comparison.threshold / 100
+    everything, found = comparison.all_rows, []
     for claim in claims:
         control = everything.iloc[:0] if claim.control is None else claim.control
         names, control_names = (_setups(rows, everything) for rows in (claim.rows, control))
@@ -73,7 +75,7 @@ def judge(comparison: Comparison, *claims: Claim) -> Verdicts:
         for setup in dict.fromkeys([*_setups(everything[of_its_tools], everything), *names]):
             rows = claim.rows[names == setup]
             speedups = column(rows, "speedup").dropna()
-            holds, reason = _finding(claim, rows, control[control_names == setup], limit)
+            holds, reason = _finding(claim, rows, control[control_names == setup], comparison)
             mean = geometric_mean(speedups) if len(speedups) else None
             found.append((claim.statement, setup, VERDICTS[holds], mean, reason))
     return Verdicts(pd.DataFrame(found, columns=["claim", "setup", "verdict", "speedup", "reason"]))
@@ -87,9 +89,14 @@ def _setups(rows: pd.DataFrame, everything: pd.DataFrame) -> "np.ndarray[Any, An
     return np.array([describe(row, names) or "any" for _, row in own.iterrows()], object)
 
 
-def _finding(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, limit: float) -> Finding:
+def _finding(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, comparison: Comparison) -> Finding:
+    if unsettling := with_effect(comparison.problems, Effect.UNSETTLES):
+        return None, " ".join(explain(unsettling))
+    if len(comparison.hidden_rows) and not claim.rows.index.isin(comparison.hidden_rows.index).any():
+        return None, "These rows were picked by their result. Judge comparison.all_rows instead."
     if rows.empty:
         return None, "There are no rows to test it on."
+    limit = 1 + comparison.threshold / 100
     if callable(claim.rule):
         holds = claim.rule(rows)
         finding = (
@@ -97,7 +104,7 @@ def _finding(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, limit: flo
             f"Rule: {inspect.getdoc(claim.rule) or 'a function without a docstring.'}",
         )
     else:
-        finding = RULES[claim.rule](rows, limit)
+        finding = RULES[claim.rule](rows, comparison)
     holds, reason = finding
     if len(control):
         effect, drift = abs(np.log(rows["speedup"]).mean()), np.log(control["speedup"]).abs().max()
@@ -106,7 +113,9 @@ def _finding(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, limit: flo
             return None, f"{moved}, which is about as much as these rows do, or more."
         reason += f" {moved}."
     is_provisional = holds is not None and "confirmed" in rows and not rows["confirmed"].all()
-    return holds, reason + " Provisional: repeated launches have not confirmed every row." * is_provisional
+    if is_provisional:
+        reason += " Provisional: repeated launches have not confirmed every row."
+    return holds, reason
 
 
 def _box(claim: str, verdicts: pd.DataFrame) -> Markup:

@@ -11,10 +11,11 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 
 from labbook.comparison import Comparison, compare
-from labbook.errors import InputError, as_parameters
+from labbook.errors import InputError
 from labbook.locations import DATA, HANDED_OVER
 from labbook.notebook.notes import YOUR_FILES, show_origin, shown_path
 from labbook.parameters import as_list
+from labbook.problems import problems_in
 from labbook.readers import load
 
 TWO_SIDES = [DATA / "published" / "pr-17103" / name for name in ("skip-off.txt", "skip-on.txt")]
@@ -29,14 +30,14 @@ class LastLoad:
 
 @contextmanager
 def checking_input() -> Iterator[None]:
-    """Stop the notebook at unusable input, with an error that calls the options parameters."""
+    """Stop the notebook at unusable input."""
     LastLoad.has_failed = True
     try:
         yield
-    except InputError as error:
+    except InputError:
         if hasattr(get_ipython(), "kernel"):
             time.sleep(2)  # an error cancels only those cells of a Run All that have reached the kernel
-        raise InputError(as_parameters(str(error))) from None
+        raise
     LastLoad.has_failed = False
 
 
@@ -47,27 +48,29 @@ def load_comparison(paths: Any, *, title: Any = "", **options: Any) -> Compariso
     made = os.environ.get(HANDED_OVER)
     comparison: Comparison = pd.read_pickle(made) if made else compare(given or TWO_SIDES, **options)
     origin = YOUR_FILES if given else "Posted upstream by ggerganov in llama.cpp #17103 (Metal)."
-    show_origin(_sentence(origin), origin, given or TWO_SIDES, title, comparison.warnings)
+    show_origin(_sentence(origin), origin, given or TWO_SIDES, title, comparison.problems)
     return comparison
 
 
 @checking_input()
-def load_measurements(paths: Any, *, title: Any = "") -> pd.DataFrame:
-    """The same for `labbook.read`."""
+def load_measurements(paths: Any, *, title: Any = "", unit: str = "", test: str = "") -> pd.DataFrame:
+    """`labbook.read` on a notebook's `paths`, with a note that says whose figures they are."""
     ours = "Measured by us with llama-bench on a tiny random model, on a shared 2-core AMD EPYC."
-    with load_or_example(paths, ONE_RUN, ours, title) as measurements:
-        return measurements
+    measurements = read_or_example(paths, ONE_RUN, unit, test)
+    show_whose(measurements, paths, ONE_RUN, ours, title)
+    return measurements
 
 
-@contextmanager
-def load_or_example(paths: Any, example: Path, ours: str, title: Any) -> Iterator[pd.DataFrame]:
-    """Yields the measurements to be checked, then says whose they are. `ours` describes the example."""
+def read_or_example(paths: Any, example: Path, unit: str, test: str) -> pd.DataFrame:
+    measurements = load(as_list(paths) or example, unit=unit, test=test)
+    return measurements.assign(source=measurements["source"].map(shown_path))
+
+
+def show_whose(measurements: pd.DataFrame, paths: Any, example: Path, ours: str, title: Any) -> None:
+    """Say whose these measurements are, and what is in doubt. `ours` describes the example."""
     given = as_list(paths)
-    measurements = load(given or example)
-    measurements["source"] = measurements["source"].map(shown_path)
-    yield measurements
     origin = YOUR_FILES if given else ours
-    show_origin(_sentence(origin), origin, given or [example], title, measurements.attrs["warnings"])
+    show_origin(_sentence(origin), origin, given or [example], title, problems_in(measurements))
 
 
 def _sentence(origin: str) -> str:

@@ -1,7 +1,4 @@
-"""The `%%compare` cell: paste benchmark output into it, and it shows the comparison.
-
-It takes options, as the command does, so its messages name those and not parameters.
-"""
+"""The `%%compare` cell: paste benchmark output into it, and it shows the comparison."""
 
 import shlex
 
@@ -11,17 +8,6 @@ from IPython.core.magic_arguments import MagicArgumentParser
 from labbook.comparison import Comparison, compare
 from labbook.errors import InputError
 from labbook.readers import parse
-from labbook.views import html
-
-
-class CellError(InputError):
-    def _render_traceback_(self) -> list[str]:
-        return [str(self)]
-
-
-class CellComparison(Comparison):
-    def _repr_html_(self) -> str:
-        return html.report(self.tables(), self.warnings)
 
 
 @no_var_expand
@@ -29,10 +15,10 @@ def compare_cell(line: str, cell: str) -> Comparison:
     """Compare the sides in the cell's text.
 
     %%compare [--by SETTING] [--threshold PERCENT] [--baseline SIDE] [--names A,B]
-              [--where CONDITION]... [--as-launches]
+              [--where CONDITION]... [--as-launches] [--unit UNIT] [--test TEST]
     """
     parser = MagicArgumentParser("%%compare")
-    for option in ("--by", "--baseline", "--names"):
+    for option in ("--by", "--baseline", "--names", "--unit", "--test"):
         parser.add_argument(option)
     parser.add_argument("--threshold", default=2.0)
     parser.add_argument("--where", action="append")
@@ -40,8 +26,6 @@ def compare_cell(line: str, cell: str) -> Comparison:
     try:
         words = shlex.split(line)
     except ValueError as error:
-        raise CellError(f"%%compare {line}: {error}") from None
-    try:
-        return CellComparison(**vars(compare(parse(cell, "this cell"), **vars(parser.parse_args(words)))))
-    except InputError as error:
-        raise CellError(str(error)) from None
+        raise InputError(f"%%compare {line}: {error}") from None
+    options = parser.parse_args(words)
+    return compare(parse(cell, "this cell", options.unit, options.test), **vars(options))

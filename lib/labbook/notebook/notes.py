@@ -17,9 +17,9 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 from markupsafe import Markup
 
-from labbook.errors import as_parameters
 from labbook.locations import DATA, ROOT
 from labbook.measurements import to_records
+from labbook.problems import Problem
 from labbook.readers.files import about_runs, expanded, files_in, subfolders
 from labbook.readers.runs import run_at
 from labbook.views import html
@@ -53,12 +53,12 @@ def show_origin(
     origin: str,
     paths: Sequence[Any],
     title: Any,
-    warnings: Sequence[str] = (),
+    problems: Sequence[Problem] = (),
     commands: Sequence[str] = (),
 ) -> None:
     """Open a notebook with a `sentence` on its figures. `origin` is the short form, for captions."""
     show(
-        opening(sentence, title, warnings) + html.facts(about_runs(paths)),
+        _opening(sentence, title, problems) + html.facts(about_runs(paths)),
         posted=origin != YOUR_FILES,
         captions={"data": origin, "derived": f"Derived from figures {origin[0].lower()}{origin[1:]}"},
         colophon=provenance(paths) | {"Posted commands": commands},
@@ -71,10 +71,10 @@ def show_ours(sentence: str, ran: Sequence[str]) -> None:
     show(note, captions={"ours": sentence}, colophon={"Our own measurements": ran})
 
 
-def opening(sentence: str, title: Any, warnings: Sequence[str]) -> Markup:
+def _opening(sentence: str, title: Any, problems: Sequence[Problem]) -> Markup:
     lead = "" if title in (None, "") else Markup('<strong class="run-title">{}. </strong>').format(title)
     note = Markup('<p class="source tex2jax_ignore">{}{}</p>').format(lead, sentence)
-    return note + html.warnings(map(as_parameters, warnings))
+    return note + html.warnings(map(str, problems))
 
 
 def provenance(paths: Sequence[Any]) -> dict[str, Sequence[str]]:

@@ -14,6 +14,7 @@ from labbook.notebook.loading import checking_input
 from labbook.notebook.notes import YOUR_FILES, show, show_origin
 from labbook.notebook.setups import OUTPUTS, find_setups, post, read_setups
 from labbook.parameters import as_list
+from labbook.problems import Kind, Problem
 from labbook.readers.defaults import with_defaults
 from labbook.views import html
 from labbook.views.comparisons import unpaired_table
@@ -60,8 +61,8 @@ def load_post(
     The rows have the usual columns of all these tools, even of one that the files lack.
     """
     entry, tools, is_posted = post(number), {**needs, **(uses or {})}, not as_list(before) + as_list(after)
-    setups, warnings = find_setups(number, as_list(before), as_list(after))
-    measurements, unread = read_setups(setups, needs, tools)
+    setups = find_setups(number, as_list(before), as_list(after))
+    measurements, problems = read_setups(setups, needs, tools)
     comparison = compare(with_defaults(measurements, *tools.get("llama-bench", ())), **options)
     rows = completed(comparison.rows, tools).query(keep)
     _check(rows, needs, keep)
@@ -72,21 +73,23 @@ def load_post(
     paired["setup"] = rows["setup"][paired["pair"]].array
 
     if unused := len(comparison.rows) - len(rows):
-        rule = keep + f", and prefers {prefer}" * bool(prefer)
-        warnings.append(f"{unused} rows are not used here: the notebook keeps those with {rule}.")
-    warnings += unread + comparison.warnings + _without_partner(comparison.unpaired)
+        rule = f"{keep}, and prefers {prefer}" if prefer else keep
+        problems.append(
+            Problem(Kind.NOTE, f"{unused} rows are not used here: the notebook keeps those with {rule}.")
+        )
+    problems += comparison.problems
     link = Markup('<a href="{}">llama.cpp #{}</a>').format(entry["url"], number)
     show_origin(
         (POSTED if is_posted else NOT_POSTED).format(link, **entry),
         f"Posted upstream in #{number} ({entry['hardware']})." if is_posted else YOUR_FILES,
         [path for setup in setups for path in (*setup.before, *setup.after)],
         title,
-        warnings,
+        problems,
         entry["commands"] if is_posted else [],
     )
     if not comparison.unpaired.empty:
         show(html.table(unpaired_table(comparison.unpaired)))
-    return replace(comparison, rows=rows, measurements=paired, warnings=warnings)
+    return replace(comparison, rows=rows, measurements=paired, problems=problems)
 
 
 def show_printed(comparison: Comparison, tool: str) -> None:
@@ -122,10 +125,13 @@ def _preferred(rows: pd.DataFrame, prefer: str) -> pd.DataFrame:
 def _check(wanted: pd.DataFrame, needs: Tools, keep: str) -> None:
     if wanted.empty:
         raise InputError(f"This notebook needs rows with {keep}, with the same settings on both sides.")
-    for tool in needs:
-        stated = wanted.loc[wanted["tool"] == tool, REQUIRED.get(tool, [])]
-        if stated.isna().any(axis=None):
-            raise InputError(f"This notebook needs {OUTPUTS[tool]} with {', '.join(stated)} on both sides.")
+    for tool, varied in needs.items():
+        stated = wanted.loc[wanted["tool"] == tool, list(dict.fromkeys([*REQUIRED.get(tool, []), *varied]))]
+        if lacking := list(stated.columns[stated.isna().any()]):
+            raise InputError(
+                f"This notebook needs {OUTPUTS[tool]} with {', '.join(lacking)} stated, and the same on both "
+                "sides. The notebook 6_compare takes any two sides."
+            )
 
 
 def _setup_names(rows: pd.DataFrame, tools: Tools) -> pd.Series:
@@ -137,10 +143,3 @@ def _setup_names(rows: pd.DataFrame, tools: Tools) -> pd.Series:
         labels(own, ignore=[*tools[tool], "phase"]) for (tool, _), own in rows.groupby(["tool", machines])
     )
     return (machines + ", " + details[rows.index]).str.strip(", ")
-
-
-def _without_partner(unpaired: pd.DataFrame) -> list[str]:
-    files = ", ".join(unpaired["source"].unique()[:12])
-    return [f"{len(unpaired)} measurements have no partner, and are left out. They are in {files}."] * bool(
-        files
-    )

@@ -34,7 +34,7 @@ def load_replays(*numbers: int, **options: Any) -> pd.DataFrame:
 
     frames, machines, methods = [], [], []
     for number in numbers:
-        posted, _ = read_setups(find_setups(number, [], [])[0], OUTPUTS, OUTPUTS)
+        posted, _ = read_setups(find_setups(number, [], []), OUTPUTS, OUTPUTS)
         frames.append(compared(posted).assign(pr=number, run="posted"))
         for on, run in RUNS.items():
             for folder in sorted(REPLAYS.glob(f"pr{number}-{on}/*")):

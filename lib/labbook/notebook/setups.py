@@ -1,5 +1,6 @@
 """The files of a pull request's notebook, as set-ups with a before and an after."""
 
+import re
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,13 +9,15 @@ from typing import Any
 import pandas as pd
 
 from labbook.comparison.inputs import short_names
-from labbook.comparison.sides import by_label
+from labbook.comparison.sides import by_label, is_same_input, order_problems, sides_within
 from labbook.errors import InputError
 from labbook.locations import DATA
 from labbook.measurements import in_order
 from labbook.notebook.notes import shown_path
 from labbook.pastes.side_words import in_file_name
+from labbook.problems import Kind, Problem
 from labbook.readers import load
+from labbook.readers.files import expanded
 
 PUBLISHED = DATA / "published"
 SIDES = ("before", "after")
@@ -43,8 +46,8 @@ def post(number: int) -> dict[str, Any]:
     return dict(sources[str(number)])
 
 
-def find_setups(number: int, before: list[str], after: list[str]) -> tuple[list[Setup], list[str]]:
-    """The posted set-ups, or the reader's paths matched in order; and warnings where their names disagree."""
+def find_setups(number: int, before: list[str], after: list[str]) -> list[Setup]:
+    """Return the posted set-ups, or the reader's paths paired by their names."""
     if len(before) != len(after):
         raise InputError(
             f"before names {len(before)} paths and after {len(after)}. Give one of each for "
@@ -55,53 +58,76 @@ def find_setups(number: int, before: list[str], after: list[str]) -> tuple[list[
         return [
             Setup(entry.get("label"), *([str(folder / name) for name in entry[side]] for side in SIDES))
             for entry in post(number)["setups"]
-        ], []
+        ]
     if len(before) == 1:
-        return [Setup(None, before, after)], []
-    matched = list(zip(before, after, _labels(before), _labels(after), strict=True))
-    return [Setup(label, [old], [new]) for old, new, label, _ in matched], [
-        f"{old} is compared with {new}, but their names do not match. "
-        "before and after pair in the order given."
-        for old, new, label, other in matched
-        if label != other
-    ]
+        return [Setup(None, before, after)]
+    old, new = (dict(zip(_labels(paths), paths, strict=True)) for paths in (before, after))
+    if old.keys() != new.keys():
+        raise InputError(
+            f"The paths of before ({', '.join(old)}) and of after ({', '.join(new)}) pair by name, and these "
+            "do not match. Name each set-up the same on both sides, as in m2-before.txt and m2-after.txt."
+        )
+    return [Setup(label, [old[label]], [new[label]]) for label in old]
 
 
 def read_setups(
     setups: list[Setup], needs: Collection[str], uses: Collection[str]
-) -> tuple[pd.DataFrame, list[str]]:
-    """Their measurements, with `side` and `setup`. Each side of each must hold a tool in `needs`."""
+) -> tuple[pd.DataFrame, list[Problem]]:
+    """Read their measurements, with `side` and `setup`. Each side of each must hold a tool in `needs`."""
     wanted = " or ".join(OUTPUTS[tool] for tool in needs)
-    frames, warnings = [], list[str]()
+    frames, problems = {}, []
     for side, setup in ((side, setup) for side in SIDES for setup in setups):
         paths = getattr(setup, side)
         try:
-            rows = pd.concat(_one_side(path, side, warnings) for path in paths)
+            rows, doubts = _one_side(paths, side, is_given_as_both=_are_same_paths(setup))
         except InputError as error:
             raise InputError(f"{side}: {error}\nThis notebook needs {wanted}.") from None
         tools, named = sorted(set(rows["tool"])), ", ".join(paths)
         if set(tools).isdisjoint(needs):
             found = " and ".join(OUTPUTS.get(tool, tool) for tool in tools)
             raise InputError(f"This notebook needs {wanted}, but {named} holds {found}.")
-        warnings += [f"{named}: {tool} is not used here." for tool in tools if tool not in [*needs, *uses]]
-        frames.append(rows[rows["tool"].isin([*needs, *uses])].assign(side=side, setup=setup.label))
-    rows = pd.concat(frames, ignore_index=True)
-    return in_order(rows.assign(source=rows["source"].map(shown_path))), list(dict.fromkeys(warnings))
+        unused = [tool for tool in tools if tool not in [*needs, *uses]]
+        problems += doubts + [Problem(Kind.NOTE, f"{tool} is not used here.", named) for tool in unused]
+        frames[side, setup.label] = rows[~rows["tool"].isin(unused)]
+
+    for setup in setups:
+        if is_same_input(frames["before", setup.label], frames["after", setup.label]):
+            message = f"{setup.before[0]} holds a single side, and is compared with itself."
+            problems.append(Problem(Kind.SAME_INPUT, message))
+    rows = pd.concat(
+        (own.assign(side=side, setup=label) for (side, label), own in frames.items()), ignore_index=True
+    )
+    return in_order(rows.assign(source=rows["source"].map(shown_path))), list(dict.fromkeys(problems))
 
 
 def _labels(paths: list[str]) -> list[str]:
-    """What each path's name says besides the side."""
+    """Name each path by what tells it from the others, without its side and the words that all have."""
     names = short_names(paths)
-    bare = [in_file_name(name).rest for name in names]
-    return bare if all(bare) and len(set(bare)) == len(bare) else names
+    words = [re.findall(r"[^-_ ./\\]+", in_file_name(name).rest) for name in names]
+    shared = set.intersection(*map(set, words))
+    own = ["-".join(word for word in name if word not in shared) for name in words]
+    return own if len(set(own)) == len(own) else names
 
 
-def _one_side(path: str, side: str, warnings: list[str]) -> pd.DataFrame:
-    """A path's rows; of one that holds both sides, only those asked for."""
-    rows = load(path)
-    warnings += rows.attrs.pop("warnings")
-    if (sides := by_label(rows)) is None:
-        return rows
-    if len(sides.order) > 2:
-        raise InputError(f"{path} holds {', '.join(sides.order)}; a notebook compares two sides.")
-    return rows[sides.rows["side"].reindex(rows.index) == sides.order[SIDES.index(side)]]
+def _are_same_paths(setup: Setup) -> bool:
+    before, after = ([expanded(path).resolve() for path in paths] for paths in (setup.before, setup.after))
+    return before == after
+
+
+def _one_side(paths: list[str], side: str, is_given_as_both: bool) -> tuple[pd.DataFrame, list[Problem]]:
+    """Read these paths. Of one that holds both sides, keep the rows of this one."""
+    frames, problems = [], []
+    for path in paths:
+        rows = load(path)
+        sides = sides_within(rows) if is_given_as_both or by_label(rows) else None
+        if sides is None:
+            frames.append(rows)
+            continue
+        names = sides.order.names
+        if len(names) > 2:
+            raise InputError(f"{path} holds {', '.join(names)}; a notebook compares two sides.")
+        if sides.order.conflict:
+            raise InputError(f"{path}: {sides.order.conflict} Call the sides before and after.")
+        frames.append(sides.rows[sides.rows["side"] == names[SIDES.index(side)]])
+        problems += sides.problems + order_problems(sides.order)
+    return pd.concat(frames), problems

@@ -4,7 +4,7 @@ import csv
 import re
 
 from labbook.pastes.numbers import ARROW, FIGURE
-from labbook.pastes.side_words import role
+from labbook.pastes.side_words import names_side
 
 RULE = re.compile(r"[\s|:+=-]*")
 LONE_RESULT = re.compile(r"±|\| *(pp|tg) ?\d")
@@ -33,7 +33,7 @@ def fitted(line: str, separator: str, count: int) -> list[str]:
     inside, outside = (cells[:count], cells[count:]) if starts else (cells[-count:], cells[:-count])
     words = " ".join(outside)
     mark = DIFF_MARKS.get(words, words.strip("<-: "))
-    if len(outside) == 1 and role(mark) and words != "main:":
+    if len(outside) == 1 and names_side(mark) and words != "main:":
         return [f"{inside[0]} ({mark})", *inside[1:]]
     return inside if starts != ends and not any(map(is_figure, outside)) else cells
 

@@ -1,20 +1,19 @@
-"""Words that name a side only beside their opposite: `with` and `without`, `good` and `bad`."""
+"""Words that tell two sides apart only beside their opposite: `with` and `without`, `good` and `bad`."""
 
 import re
 from collections.abc import Iterable
 
-from labbook.pastes.side_words import Label, parse_label, role
+from labbook.pastes.side_words import Label, parse_label, subject_of
 
-OPPOSITES = [  # the baseline's words, and the change's
+OPPOSITES = [  # the words of the side that is shown first, and those of the other
     ("without|w/o|wo|no|off|disabled", "with|w/|on|enabled"),
     ("good|working", "bad|broken|regressed"),
     ("pre", "post"),
 ]
-FILLERS = {"the", "a", "and", "it", "this", "last", "first", "known", "build", "commit", "version", "results"}
 
 
 def opposed(labels: Iterable[str]) -> dict[str, Label]:
-    """The labels that are alike but for such a word, each with its side and the rest. The baseline leads.
+    """The labels that are alike but for such a word, each with its side and the rest.
 
     `FA on` and `FA off` are; `on my desktop` and `my day off` are not.
     """
@@ -22,26 +21,17 @@ def opposed(labels: Iterable[str]) -> dict[str, Label]:
     for old, new in OPPOSITES:
         before = _split(labels, old, new)
         after = _split([label for label in labels if label not in before], new, new)
-        subjects = [{_subject(label.rest) for label in side.values()} for side in (before, after)]
+        subjects = [{subject_of(label.rest) for label in side.values()} for side in (before, after)]
         is_short_for = len(labels) == 2 and all(subjects) and frozenset() in subjects[0] | subjects[1]
         if subjects[0] & subjects[1] or is_short_for:  # as `Without it` is, beside `With sparse V`
             found: dict[str, Label] = {}
             rests: dict[frozenset[str], str] = {}
             for side in (before, after):
                 for text, label in side.items():
-                    rest = "" if is_short_for else rests.setdefault(_subject(label.rest), label.rest)
+                    rest = "" if is_short_for else rests.setdefault(subject_of(label.rest), label.rest)
                     found[text] = Label(next(iter(side.values())).side, None, rest)
             return found
     return {}
-
-
-def roles(labels: Iterable[str]) -> dict[str, int]:
-    """`role` for each of several labels, which may also tell it by their contrast."""
-    own = {label: role(label) for label in labels}
-    if any(own.values()) or not (found := opposed(own)):
-        return own
-    baseline = next(iter(found.values())).side
-    return own | {text: -1 if label.side == baseline else 1 for text, label in found.items()}
 
 
 def _split(labels: list[str], words: str, others: str) -> dict[str, Label]:
@@ -52,7 +42,3 @@ def _split(labels: list[str], words: str, others: str) -> dict[str, Label]:
         for label in labels
         if (found := word.search(label))
     }
-
-
-def _subject(rest: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W_]+", rest.lower())) - FILLERS

@@ -4,7 +4,7 @@ import math
 import re
 
 from labbook.pastes.numbers import FIGURE
-from labbook.pastes.result_columns import TEST
+from labbook.pastes.workloads import TEST
 
 BATCHED = ["PP", "TG", "B", "N_KV", "T_PP s", "S_PP t/s", "T_TG s", "S_TG t/s", "T s", "S t/s"]
 SWEEP = ["PP", "TG", "N_KV", "T_PP s", "S_PP t/s", "T_TG s", "S_TG t/s"]

@@ -30,13 +30,14 @@ class Entry:
     has_results: bool = False
 
 
-def _words(line: str) -> str:
+def plain_words(line: str) -> str:
+    """Return a line without its markup."""
     return TAG.sub("", line).replace("`", "").strip(DECORATION)
 
 
 def _summary(line: str) -> Entry | None:
     found = SUMMARY.search(line)
-    return Entry("summary", parse_label(_words(found[1] or found[2] or ""))) if found else None
+    return Entry("summary", parse_label(plain_words(found[1] or found[2] or ""))) if found else None
 
 
 def _heading(line: str) -> Entry | None:
@@ -44,12 +45,12 @@ def _heading(line: str) -> Entry | None:
     found = HEADING.match(line)
     if not found or re.search(r"^\S*/\S* -|\s-m\s", found[2]):
         return None
-    return Entry(found[1], parse_label(_words(found[2])))
+    return Entry(found[1], parse_label(plain_words(found[2])))
 
 
 def _side_before_colon(line: str) -> Entry | None:
     """`master: anything`. But `main: anything` is how a program logs."""
-    lead, colon, tail = _words(line).partition(":")
+    lead, colon, tail = plain_words(line).partition(":")
     named, told = parse_label(lead), parse_label(tail)
     if not colon or not named.side or named.rest or (lead == "main" and told.rest):
         return None
@@ -58,13 +59,17 @@ def _side_before_colon(line: str) -> Entry | None:
 
 def _bare(line: str, in_log: bool) -> Entry | None:
     """`Gen4`, or `With this PR I get:`; not a sentence, a command or a line of a log."""
-    words, announces = _words(line), line.endswith(":")
+    words, announces = plain_words(line), line.endswith(":")
     if not re.search(r"[^\W\d]", words) or PROGRAM_OUTPUT.search(words) or SPEAKS_OF_EARLIER.search(words):
         return None
     label = parse_label(f"#{words}" if re.match(r"#\d", line) else words)  # it cites a pull request
     is_long = len(words.split()) > (16 if announces or label.side == "PR" else 8)
     is_prose = words.endswith((".", "!", "?")) or (in_log and not announces) or re.match(r"#\d", line)
     return None if is_long or (is_prose and label.rest) else Entry("side" if label.side else "line", label)
+
+
+def _is_sentence(line: str) -> bool:
+    return len(re.findall(r"\b[a-z]+\b", line)) >= 8 and not PROGRAM_OUTPUT.search(plain_words(line))
 
 
 class Headings:
@@ -84,9 +89,11 @@ class Headings:
             entry = _summary(line) or _heading(line) or _side_before_colon(line) or _bare(line, self.in_log)
         if entry and not self._is_remark(entry):
             self._push(entry)
+        elif self.side is None and _is_sentence(line):
+            self._end_caption()
         if "</details>" in line.lower():
             self._close("summary")
-        self.in_log = not entry and bool(_words(line)) and "```" not in line
+        self.in_log = not entry and bool(plain_words(line)) and "```" not in line
         return entry is not None
 
     def waits_for_results(self) -> bool:
@@ -112,6 +119,11 @@ class Headings:
         """`Rebased on master` right below `PR:` does not change the side."""
         is_sibling = self.side and entry.style == self.side.style != "side"
         return bool(entry.label.side and entry.label.rest and self.waits_for_results() and not is_sibling)
+
+    def _end_caption(self) -> None:
+        """A bare line such as `On the laptop:` does not reach over prose to a later table."""
+        if self.stack and self.stack[-1].style == "line" and self.stack[-1].has_results:
+            self._close("line")
 
     def _push(self, entry: Entry) -> None:
         fresh = [other for other in self.stack if not other.has_results]

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from labbook.measurements import Record
-from labbook.pastes.side_words import role
-from labbook.pastes.spellings import BUILDS
+from labbook.pastes.side_words import Direction, direction
+from labbook.settings import BUILD_COLUMNS
 
 MARKED = "is marked"  # in a record, until it is settled: a cell of its row named the side
 LABELS = {"side", "heading", "info_heading", "info_label_commit"}
@@ -30,10 +30,11 @@ def _mark_the_unmarked(records: list[Record]) -> None:
     for table in tables.values():
         marks = {record["side"] for record in table if record.pop(MARKED, False)}
         if len(marks) == 1:
-            other = "before" if role(next(iter(marks))) > 0 else "after"
+            other = "before" if direction(marks.pop()) is Direction.CHANGE else "after"
             for record in table:
                 if not record.get("side"):
-                    record["side"] = next((str(record.pop(name)) for name in BUILDS if name in record), other)
+                    builds = (str(record.pop(name)) for name in BUILD_COLUMNS if name in record)
+                    record["side"] = next(builds, other)
 
 
 def _tell_commits_apart(records: list[Record]) -> None:

@@ -2,28 +2,42 @@
 
 import math
 import re
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import permutations
 from typing import Any
+
+from labbook.units import ANY_UNIT, TOKENS_PER_SECOND, unit_name
 
 NUMBER = r"-?(?:\d[\d.,]{0,30}+(?:e[-+]?\d{1,3}+)?|inf|nan(?:\(ind\))?)"
 # Whatever short run of signs stands between two numbers was a ± before some console mangled it.
 # Dashes, arrows and × are what they seem.
-PLUS_MINUS = r"\s*+(?:\+/?-|\?++|[^\x00-\x7f–—×←-⇿➔-➿]{1,6})\s*+"
+PLUS_MINUS = r"\s*+(?:\+/?-|\?++|[^\x00-\x7f–—×µμ←-⇿➔-➿]{1,6})\s*+"
 ARROW = re.compile(r"(?<=[\ds]) ?(?:[-=]>|[→⇒➔-➿]) ?(?=\d)")
-RATE = r"t[/_]s|tps|tok(?:en)?s?(?: ?/ ?|[ _]per[ _]|_)s(?:ec(?:ond)?)?"
 BRACKETS = r"[(\[][^()\[\]]{1,200}+[)\]]"
 REMARK = rf"(?:\s*+(?:{BRACKETS}|[-+][\d.,]++ ?%|[^\w\s.,%×+-]++))*+"  # `107.1 (warm)`, `107.1 +2%`
 FIGURE = re.compile(
     rf"(?:[~≈] ?)?({NUMBER})(k\b)?(?:{PLUS_MINUS}({NUMBER}))?"
-    rf"(?:\s*+({RATE})\b[^\d()]*+|\s*+([a-zµ/]{{1,8}}))?{REMARK}",
+    rf"(?:\s*+({TOKENS_PER_SECOND})\b[^\d()]*+|\s*+((?:{ANY_UNIT})\b|[a-zµ/]{{1,8}}))?{REMARK}",
     re.IGNORECASE,
 )
+UNIT_IN_BRACKETS = re.compile(rf"\(({ANY_UNIT})\)$")  # `12 (ms)` has no remark
 GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[\s'\u2019_]\d{3})++(?!\d)")  # thousands, as in 1 402,5
-UNITS = {"us": "us/run", "µs": "us/run", "gb/s": "GB/s", "kflops": "kFLOPS"}
-OTHER_UNIT = re.compile(r"[kmgt]?flops|gb/s|[mnuµ]?s(/\w+)?", re.IGNORECASE)
+TYPED_CHANGE = re.compile(r"([-+]?\d++(?:\.\d++)?) ?([%x×])")
 
 
 class Unreadable(ValueError):
     """A line looks like a result and cannot be read."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """The parts of a cell such as `74.95 ± 0.12 t/s`. `last_digit` is what its last digit counts: 0.01."""
+
+    value: float
+    last_digit: float
+    deviation: float | None = None
+    unit: str | None = None
 
 
 def with_points(cells: list[str], table_mark: str | None = None) -> list[str]:
@@ -47,6 +61,23 @@ def decimal_mark(cells: list[str]) -> str | None:
     figures = " ".join(cell for cell in bare if FIGURE.fullmatch(ARROW.split(cell)[0]))
     marks = set(re.findall(r"\d([.,])(?:\d{1,2}|\d{4,})(?![\d.,])", figures))
     return marks.pop() if len(marks) == 1 else None
+
+
+def table_decimal_mark(rows: list[list[str]]) -> str | None:
+    """The same for a whole table. Among whole numbers, a typed change may show what the comma means."""
+    if mark := decimal_mark([cell for cells in rows for cell in cells]):
+        return mark
+    return "." if any(map(_groups_thousands, rows)) else None
+
+
+def _groups_thousands(cells: list[str]) -> bool:
+    """As in `880 | 1,100 | +25%`, where the change follows only if 1,100 is eleven hundred."""
+    whole = [cell for cell in cells if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})?", cell)]
+    pairs = [pair for pair in permutations(whole, 2) if "".join(pair).count(",") == 1]
+    ratios = [int(new.replace(",", "")) / int(old.replace(",", "")) for old, new in pairs]
+    changes = filter(None, map(TYPED_CHANGE.fullmatch, cells))
+    typed = [1 + float(change[1]) / 100 if change[2] == "%" else float(change[1]) for change in changes]
+    return any(math.isclose(ratio, speedup, rel_tol=0.02) for ratio in ratios for speedup in typed)
 
 
 def _with_point(digits: str, usual_mark: str | None) -> str:
@@ -81,6 +112,18 @@ def number(cell: Any) -> float:
     return value
 
 
+def is_measured(value: float) -> bool:
+    """Zero, inf and nan are what the tools print for no measurement."""
+    return 1e-30 < value < 1e30
+
+
+def positive(cell: Any) -> float:
+    """Return the number of a cell that has to hold a measurement."""
+    if not is_measured(value := number(cell)):
+        raise Unreadable("the row holds no figure above zero")
+    return value
+
+
 def count(cell: Any) -> int:
     """A cell's whole number. Tokens are counted as llama.cpp's users do, where 8k is 8192."""
     whole = re.fullmatch(r"(\d{1,3}(?:,\d{3})++|\d++)(k?)", str(cell), re.IGNORECASE)
@@ -90,19 +133,31 @@ def count(cell: Any) -> int:
     return int(value)
 
 
-def mean_and_deviation(cell: str) -> tuple[float, float | None, str | None]:
-    """The parts of `74.95 ± 0.12 t/s`; the last two may be absent."""
-    match = FIGURE.fullmatch(re.sub(rf"\(({OTHER_UNIT.pattern})\)$", r"\1", cell))  # `12 (ms)` is no remark
+def read_figure(cell: str) -> Figure:
+    match = _match_figure(cell)
     if not match:
-        return number(cell), None, None
-    mean, kilo, deviation, rate, unit = match.groups()
-    if unit and not OTHER_UNIT.fullmatch(unit):
-        raise Unreadable(f"{cell[:40]!r} is not a speed")
-    spelled = "t/s" if rate else unit and unit_name(unit)
-    return number(mean) * (1000 if kilo else 1), number(deviation) if deviation else None, spelled
+        number(cell)
+        raise Unreadable(f"{cell[:40]!r} is not a figure")
+    mean, kilo, deviation, rate, other_unit = match.groups()
+    unit = unit_name(rate or other_unit or "")
+    if other_unit and not unit:
+        raise Unreadable(f"the unit of {cell[:40]!r} is not that of a speed or a time")
+    value, scale = number(mean), 1000 if kilo else 1
+    last_digit = 10.0 ** int(Decimal(mean).as_tuple().exponent) if math.isfinite(value) else 0
+    return Figure(value * scale, last_digit * scale, number(deviation) if deviation else None, unit)
 
 
-def unit_name(unit: str) -> str:
-    """Our spelling of a unit other than t/s."""
-    lower = unit.lower().replace("µs/", "us/")
-    return UNITS.get(lower, lower.upper() if lower.endswith("flops") else lower)
+def written_unit(cell: str) -> str | None:
+    """Return the known unit that a cell writes behind its figure."""
+    match = _match_figure(ARROW.split(cell)[-1])
+    return unit_name(match[4] or match[5] or "") if match else None
+
+
+def first_number(cell: str) -> float:
+    """Return the number with which a cell starts, or nan."""
+    start = re.match(r"\d++(?:\.\d++)?", cell)
+    return float(start[0]) if start else math.nan
+
+
+def _match_figure(cell: str) -> re.Match[str] | None:
+    return FIGURE.fullmatch(UNIT_IN_BRACKETS.sub(r"\1", cell))

@@ -6,52 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from labbook.measurements import INFO, Record, is_setting
+from labbook.settings import NAMES_BY_SPELLING
 
-# Our name, which is llama-bench's Markdown header where it has one, and its other spellings.
-SPELLINGS = {
-    "model": ["model_type"],
-    "file": ["model_filename"],
-    "size": ["model size"],
-    "backend": ["backends", "backend_name"],
-    "cpu": ["cpu_info"],
-    "device": ["gpu_info", "gpu", "device_description"],
-    "ngl": ["n_gpu_layers", "gpu layers"],
-    "threads": ["n_threads", "th"],
-    "threads_batch": ["n_threads_batch"],
-    "n_batch": ["batch size"],
-    "n_ubatch": ["microbatch size", "ub"],
-    "type_k": ["k type", "ctk"],
-    "type_v": ["v type", "ctv"],
-    "main_gpu": ["main gpu"],
-    "op": ["op_name", "ggml op"],
-    "op_params": ["op parameters"],
-    "test": [],
-    "fa": ["flash_attn", "flashattention", "flash attention"],
-    "sm": ["split_mode", "split mode"],
-    "nkvo": ["no_kv_offload"],
-    "embd": ["embeddings"],
-    "ts": ["tensor_split", "tensor split"],
-    "mmq": ["mul_mat_q"],
-    "mmap": ["use_mmap"],
-    "dio": ["use_direct_io"],
-    "lm": ["load_mode", "load mode"],
-    "rpk": ["repack"],
-    "ot": ["tensor_buft_overrides", "tensor overrides"],
-    "nopo": ["no_op_offload"],
-    "dev": ["devices"],
-    "noh": ["no_host"],
-    "fitt": ["fit_target"],
-    "fitc": ["fit_min_ctx"],
-    "pp": ["n_prompt"],
-    "tg": ["n_gen"],
-    "depth": ["n_depth"],
-    "B": ["b", "pl", "npl"],
-    "pp_shared": ["is_pp_shared"],
-    "tg_separate": ["is_tg_separate"],
-}
-NAMES = {spelling: name for name, spellings in SPELLINGS.items() for spelling in spellings}
-BUILDS = ["info_build", "commit", "branch", "version", "release", "revision", "tag"]  # as people title them
-REMARKS = ["note", "notes", "comment", "comments", "remark", "remarks"]
 # An unknown column is a setting, unless its name says that it holds a figure or belongs to the run.
 MEASUREMENT = re.compile(
     r"^(avg|samples|build|t_pp|t_tg|test_time)(?![a-z])|%|(?<![a-z/])s(?![a-z/_])"
@@ -72,7 +28,7 @@ def column_name(header: str) -> str:
     """Our name for a column, whatever its letter case and spacing."""
     words = " ".join(CONTROL.sub(" ", header).lower().split())
     words = re.sub(r"^([nts]) (?=(kv|pp|tg)\b)", r"\1_", words)
-    return NAMES.get(words, words)
+    return NAMES_BY_SPELLING.get(words, words)
 
 
 @lru_cache(maxsize=256)

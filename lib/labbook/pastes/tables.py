@@ -4,25 +4,32 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import Generic, TypeVar
 
 from labbook.measurements import Record
+from labbook.pastes.captions import split_unit
 from labbook.pastes.cells import RULE, fitted, is_figure, split, stacked
 from labbook.pastes.headerless import guess_titles
-from labbook.pastes.numbers import Unreadable, decimal_mark, with_points
-from labbook.pastes.result_columns import TEST
-from labbook.pastes.spellings import REMARKS, name_columns
+from labbook.pastes.numbers import Unreadable, table_decimal_mark, with_points
+from labbook.pastes.spellings import name_columns
+from labbook.pastes.workloads import PHASE, TEST, TIME_NAME
+from labbook.settings import Role, role_of
+
+Reader = TypeVar("Reader")
 
 SEPARATORS = ["|", "\t", ";", ",", "  "]
 LOOK_AHEAD = 200  # lines
 SUMMARY_ROW = re.compile(r'[\s|"]*+(?:total|sum|average|avg|mean|geo(?:metric )?mean)[\s":]*[|,;\t]', re.I)
 LOG_LINE = re.compile(r"\s*+[\w.\[\]-]++ *+: ")
+LOGGED_FIGURE = re.compile(r" = (?: +\d|\d+\.\d)")
 DITTOS = {'"', "''", "〃", "^", "↑", "same", "ditto"}
 
 
 @dataclass
-class Table:
-    """A table's separator, its columns' titles by our names for them, and its first line."""
+class Table(Generic[Reader]):
+    """A table's reader, its separator, its columns' titles by our names for them, and its first line."""
 
+    reader: Reader
     separator: str
     titles: dict[str, str]
     line: int
@@ -39,15 +46,22 @@ class Table:
         own = {name: row[name] for name in settings}
         first, above = self.first or own, self.above or own
         own |= {name: above[name] for name, cell in own.items() if cell.lower() in DITTOS}
-        filled = own | {n: above[n] for n in own if not own[n] and first[n] and n not in REMARKS}
+        filled = own | {n: above[n] for n in own if not own[n] and first[n] and role_of(n) is not Role.REMARK}
         self.first, self.above = first, filled if self.seen.setdefault(str(filled), line) == line else own
         return row | self.above
 
 
-class Tables:
-    def __init__(self, is_known: Callable[[dict[str, str]], bool], lines: Mapping[int, str]) -> None:
-        self.is_known, self.lines = is_known, lines
-        self.current: Table | None = None
+class Tables(Generic[Reader]):
+    """`by_titles` finds the reader of a fixed format. `by_rows` finds one of any other table."""
+
+    def __init__(
+        self,
+        by_titles: Callable[[dict[str, str]], Reader | None],
+        by_rows: Callable[[dict[str, str], list[Record]], Reader | None],
+        lines: Mapping[int, str],
+    ) -> None:
+        self.by_titles, self.by_rows, self.lines = by_titles, by_rows, lines
+        self.current: Table[Reader] | None = None
         self.previous = ""  # may be the upper line of a header
         self.has_gap = False  # whether a blank line or a label has come since the last row
 
@@ -61,12 +75,16 @@ class Tables:
         own = self._cells(line)
         if not is_underlined and self.current and "test" in self.current.titles and _names_one_test(own):
             return False  # a row without figures
+        if self._fits(self.lines.get(number + 1, "")) and not (self._fits(line) or self.has_gap):
+            return False  # a broken row, below which the table goes on
         for separator in (s for s in SEPARATORS if s in line):
             cells = split(line, separator)
             # Above a rule, a title may be a number, such as 4090.
             figures = [cell for cell in cells if is_figure(cell) and ("." in cell or not is_underlined)]
             if figures or re.search(r"\d\.\d+ ?(t/s|±)", line):
                 return False  # a row, however else it could be cut
+            if separator != "|" and LOGGED_FIGURE.search(line):
+                return False  # only pipes can set a header off from a log that runs into it
             if len(cells) > 1 and self._start(line, previous, separator, number):
                 return True
         if is_underlined and self.has_gap and "|" in line:
@@ -95,6 +113,12 @@ class Tables:
             return False
         return len(split(line, "|")) == len(self.current.titles)
 
+    def _fits(self, line: str) -> bool:
+        if not self.current or RULE.fullmatch(line):
+            return False
+        width = len(self.current.titles)
+        return len(fitted(line, self.current.separator, width)) == width
+
     def _start(self, line: str, previous: str, separator: str, number: int) -> bool:
         cells, first = split(line, separator), next(self._rows_below(number, separator), [])
         if separator != "|" and len(cells) < 4 and not first:
@@ -108,21 +132,30 @@ class Tables:
         both = stacked(split(previous, separator), cells)
         is_whole = len(set(cells)) == len(cells) and all(cells[1:])
         for titles in [cells, both] if is_whole else [both, cells]:
-            if titles and self.is_known(named := name_columns(_with_test(titles, first))):
-                self._open(separator, named, number, number)
+            if titles and self._open(separator, titles, number, number):
                 return True
         return False
 
     def _guess_header(self, line: str, number: int) -> bool:
         for separator in (s for s in ("|", "\t", "  ") if s in line):
             if titles := guess_titles(with_points(split(line, separator))):
-                self._open(separator, name_columns(tuple(titles)), number, number - 1)
-                return True
+                return self._open(separator, titles, number, number - 1)
         return False
 
-    def _open(self, separator: str, titles: dict[str, str], number: int, last_above: int) -> None:
-        mark = decimal_mark([cell for cells in self._rows_below(last_above, separator) for cell in cells])
-        self.current, self.has_gap = Table(separator, titles, number, mark), False
+    def _open(self, separator: str, written: list[str], number: int, last_above: int) -> bool:
+        """Make this the current table, if a reader knows it."""
+        below = list(self._rows_below(last_above, separator))
+        whole = [cells for cells in below if len(cells) == len(written)]
+        titles = name_columns(tuple(written))
+        reader = self.by_titles(titles)
+        if reader is None:
+            titles = name_columns(_with_test(written, whole))
+            reader = self.by_rows(titles, [dict(zip(titles, cells, strict=True)) for cells in whole])
+        if reader is None:
+            return False
+        self.current = Table(reader, separator, titles, number, table_decimal_mark(below))
+        self.has_gap = False
+        return True
 
     def _rows_below(self, number: int, separator: str) -> Iterator[list[str]]:
         """The cells of the next lines, as long as they hold figures."""
@@ -169,9 +202,19 @@ def _names_one_test(cells: list[str]) -> bool:
     return sum(bool(TEST.fullmatch(cell)) for cell in cells) == 1
 
 
-def _with_test(titles: list[str], first_row: list[str]) -> tuple[str, ...]:
+def _with_test(titles: list[str], rows: list[list[str]]) -> tuple[str, ...]:
     """The column that holds the tests is called that, whatever its title."""
-    places = [place for place, cell in enumerate(first_row) if TEST.fullmatch(cell)]
-    if len(first_row) != len(titles) or not places or "test" in map(str.lower, titles):
+    places = (place for cells in rows for place, cell in enumerate(cells) if names_result(cell))
+    place = next(places, None)
+    if place is None or "test" in map(str.lower, titles):
         return tuple(titles)
-    return (*titles[: places[0]], "test", *titles[places[0] + 1 :])
+    return (*titles[:place], "test", *titles[place + 1 :])
+
+
+def names_result(label: str) -> bool:
+    """Tell whether this is a row's label such as `tg128`, `decode`, `TTFT` or `Throughput (t/s)`."""
+    if len(label) > 100 or is_figure(label):
+        return False
+    unit, rest = split_unit(label)
+    rest = rest.strip(" ()[],")
+    return bool((unit and rest) or any(name.fullmatch(rest) for name in (TEST, PHASE, TIME_NAME)))

@@ -3,6 +3,8 @@
 import pandas as pd
 
 from labbook.measurements import column, text
+from labbook.pastes.dates import read_dates
+from labbook.pastes.numbers import Unreadable
 
 
 def with_extras(rows: pd.DataFrame) -> pd.DataFrame:
@@ -10,12 +12,11 @@ def with_extras(rows: pd.DataFrame) -> pd.DataFrame:
     tests = test_names(rows)
     if (own := column(rows, "test").where(tests.isna())).notna().any():
         rows = rows.assign(its_test=own)  # a user's own column of that name tells rows apart
-    times = column(rows, "info_test_time").astype(object).map(str, na_action="ignore")
     return rows.assign(
         test=tests.where(tests.notna(), column(rows, "its_test")),
         size_gib=_amounts(column(rows, "size"), {"mib": 2**-10, "gib": 1}),
         params_b=_amounts(column(rows, "params"), {"m": 1e-3, "b": 1}),
-        measured_at=pd.to_datetime(times, errors="coerce", utc=True, format="mixed"),
+        measured_at=_timestamps(column(rows, "info_test_time")),
     )
 
 
@@ -29,6 +30,14 @@ def test_names(rows: pd.DataFrame) -> pd.Series:
 def _test_name(pp: float, tg: float, depth: float) -> str | None:
     work = "+".join(f"{name}{size:.0f}" for name, size in [("pp", pp), ("tg", tg)] if size > 0)
     return f"{work} @ d{depth:.0f}" if work and depth > 0 else work or None
+
+
+def _timestamps(cells: pd.Series) -> pd.Series:
+    """Dates that can be read in two ways stay gaps. A history, which needs their order, refuses them."""
+    try:
+        return read_dates(cells)
+    except Unreadable:
+        return read_dates(cells.where(cells.isna()))
 
 
 def _amounts(cells: pd.Series, units: dict[str, float]) -> pd.Series:

@@ -9,57 +9,63 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
-import charset_normalizer
 import pandas as pd
+from bs4.dammit import UnicodeDammit
 
 from labbook.errors import InputError
-from labbook.measurements import NOT_READ, TURN, Record, to_frame
+from labbook.measurements import TURN, to_frame
 from labbook.pastes import sql
+from labbook.pastes.captions import Given
 from labbook.pastes.json_objects import DEEPEST, TooDeep
 from labbook.pastes.marks import LABELS, settle_labels
 from labbook.pastes.side_words import in_file_name
+from labbook.problems import Kind, Problem, add_problems, problems_in
 from labbook.readers import runs
 from labbook.readers.identity import identify
-from labbook.readers.scanner import collect, scan
+from labbook.readers.scanner import Found, collect, scan
 
 Location = str | os.PathLike[str]
 Source = Location | IO[Any] | Iterable["Source"]  # a path, an open file, or a list of them
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # in order of preference
-LARGEST_FILE = 256 * 10**6  # bytes
-MOST_WARNINGS = 20  # for one path
-EXPECTED = "Expected the output of a llama.cpp benchmark, a timing block or a comparison table."
-Found = tuple[list[Record], list[str]]  # measurements, and what could not be read
+ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # for a text without a byte order mark, in this order
+NOTHING_GIVEN = Given()
+MAX_FILE_BYTES = 256 * 10**6
+MAX_PROBLEMS = 20  # of one kind, for one path
+EXPECTED = (
+    "Expected the output of a llama.cpp benchmark, a timing block or a comparison table. "
+    "For a table of your own, --unit and --test say what it holds."
+)
 
 
-def read(*paths: Source) -> pd.DataFrame:
-    """The measurements in these files, one per row.
+def read(*paths: Source, unit: str | None = None, test: str | None = None) -> pd.DataFrame:
+    """Read the measurements in these files into a DataFrame, one per row.
 
-    A folder means its files, and `-` standard input. Open files and lists will do too.
-    A line that looks like a result and cannot be read gives a warning, which is also kept in
-    `attrs["warnings"]`. A path with no measurement at all raises InputError.
+    - paths: files, open files or lists of them. A folder means its files, and `-` standard input.
+    - unit, test: what a hand-made table holds, where it does not say so, as in `ms` and `tg128`.
+
+    A line that looks like a result and cannot be read gives a warning. It is also kept in the column
+    `problems`, which `problems_in` lists. A path with no measurement at all raises InputError.
     """
-    measurements = load(*paths)
-    for problem in measurements.attrs["warnings"]:
-        warnings.warn(problem, stacklevel=2)
+    measurements = load(*paths, unit=unit, test=test)
+    for problem in problems_in(measurements):
+        warnings.warn(str(problem), stacklevel=2)
     return measurements
 
 
-def load(*paths: Source) -> pd.DataFrame:
-    """`read` for callers that show `attrs["warnings"]` themselves."""
-    found = [_scan(source) for source in _each(paths)]
-    if not found:
+def load(*paths: Source, unit: str | None = None, test: str | None = None) -> pd.DataFrame:
+    """Do what `read` does, for callers that show the problems themselves."""
+    given = Given(unit, test)
+    frames = [_read_source(source, given) for source in _each(paths)]
+    if not frames:
         raise InputError("Name at least one file or folder to read.")
-    measurements = identify(to_frame(record for records, _ in found for record in records))
-    measurements.attrs["warnings"] = [problem for _, problems in found for problem in problems]
-    return measurements
+    return identify(pd.concat(frames, ignore_index=True).infer_objects())
 
 
-def parse(text: str, source: str) -> pd.DataFrame:
-    """`load` for a text."""
+def parse(text: str, source: str, unit: str | None = None, test: str | None = None) -> pd.DataFrame:
+    """Do what `load` does, for a text that goes by the name `source`."""
     opened = io.StringIO(text)
     opened.name = source
-    return load(opened)
+    return load(opened, unit=unit, test=test)
 
 
 def expanded(path: Location) -> Path:
@@ -86,14 +92,15 @@ def about_runs(*sources: Source) -> list[str]:
     return runs.about(expanded(path) for path in _each(sources) if isinstance(path, str | os.PathLike))
 
 
-def scan_bytes(data: bytes, source: str) -> Found:
+def scan_bytes(data: bytes, source: str, given: Given) -> Found:
+    if not data:
+        return [], []
     try:
         if data.startswith(sql.SQLITE_MAGIC):
-            records, problems = collect(enumerate(sql.stored_rows(data), 1), source)
+            records, problems = collect(enumerate(sql.stored_rows(data), 1), source, given)
         else:
-            readings = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1e9)
-            text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding))
-            records, problems = scan(str(text), source)
+            text = UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup
+            records, problems = scan(str(text), source, given)
     except sqlite3.Error as error:
         raise InputError(f"Cannot read the database {source}: {error}.") from None
     except TooDeep as error:
@@ -101,11 +108,11 @@ def scan_bytes(data: bytes, source: str) -> Found:
     return settle_labels(records), problems
 
 
-def scan_launch(output: tuple[str, bytes], log: tuple[str, bytes]) -> Found:
+def scan_launch(output: tuple[str, bytes], log: tuple[str, bytes], given: Given = NOTHING_GIVEN) -> Found:
     """A launch's results: those on standard output, or else on standard error. Each comes with its name."""
-    records, problems = scan_bytes(output[1], output[0])
+    records, problems = scan_bytes(output[1], output[0], given)
     if not records:
-        records, more = scan_bytes(log[1], log[0])
+        records, more = scan_bytes(log[1], log[0], given)
         problems += more
     # Whatever looks like a label in a program's output is text that a model wrote.
     return [{n: v for n, v in record.items() if n not in LABELS} for record in records], problems
@@ -124,73 +131,98 @@ def _each(given: Any) -> list[Any]:
     return [source for part in given for source in _each(part)]
 
 
-def _scan(source: Any) -> Found:
+def _read_source(source: Any, given: Given) -> pd.DataFrame:
     if isinstance(source, str | os.PathLike):
-        return _required(os.fspath(source), _scan_path(os.fspath(source)))
-    name, data = str(getattr(source, "name", "text")), source.read()
-    return _required(name, scan_bytes(data.encode(errors="replace") if isinstance(data, str) else data, name))
+        name = os.fspath(source)
+        records, problems = _scan_path(name, given)
+    else:
+        name, data = str(getattr(source, "name", "text")), source.read()
+        data = data.encode(errors="replace") if isinstance(data, str) else data
+        records, problems = scan_bytes(data, name, given)
+    problems = _first_of_each_kind(problems, name)
+    if not records:
+        raise InputError("\n".join([f"No measurement in {name}. {EXPECTED}", *map(str, problems)]))
+    return add_problems(to_frame(records), problems)
 
 
-def _scan_path(path: str) -> Found:
+def _first_of_each_kind(problems: list[Problem], source: str) -> list[Problem]:
+    kept = []
+    for kind in Kind:
+        own = [problem for problem in problems if problem.kind is kind]
+        kept += own[:MAX_PROBLEMS]
+        if len(own) > MAX_PROBLEMS:
+            kept.append(Problem(kind, f"and {len(own) - MAX_PROBLEMS} more of that kind.", source))
+    return kept
+
+
+def _scan_path(path: str, given: Given) -> Found:
     if not path:
         raise InputError("A path is empty.")
     if path == "-":
-        return scan_bytes(standard_input(), "stdin")
+        return scan_bytes(standard_input(), "stdin", given)
     place = expanded(path)
     try:
-        records, problems = _scan_place(place)
+        records, problems = _scan_place(place, given)
         if not records and place.is_dir():
-            records, more = _scan_subfolders(place)
+            records, more = _scan_subfolders(place, given)
             problems += more
         return records, problems
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
 
-def _scan_place(place: Path) -> Found:
+def _scan_place(place: Path, given: Given) -> Found:
     run = runs.run_at(place)
-    return _scan_run(run) if run else _scan_files(place)
+    return _scan_run(run, given) if run else _scan_files(place, given)
 
 
-def _scan_subfolders(place: Path) -> Found:
+def _scan_subfolders(place: Path, given: Given) -> Found:
     """A subfolder's name is a side, as in `master/`, or else the setting `folder`."""
     records, problems = [], []
     for folder in subfolders(place):
-        found, unread = _scan_place(folder)
+        found, unread = _scan_place(folder, given)
         label = in_file_name(folder.name)
         is_side = label.side and len({record.get("side") for record in found}) == 1
         named = {"side": label.side, "folder": label.rest or None} if is_side else {"folder": folder.name}
         records += [record | named for record in found]
-        problems += unread
+        problems += unread if found or unread else [_holds_nothing(folder)]
     if not records:
-        problems.append("A folder means its own files, or else those of its subfolders, one level down.")
+        message = "A folder means its own files, or else those of its subfolders, one level down."
+        problems.append(Problem(Kind.NOTE, message))
     return records, problems
 
 
-def _scan_run(run: runs.Run) -> Found:
+def _scan_run(run: runs.Run, given: Given) -> Found:
     records, problems = [], []
     for launch in run.launches:
         output, log = ((str(file), _contents(file)) for file in runs.output_files(run.folder, launch))
-        found, unread = scan_launch(output, log)
+        found, unread = scan_launch(output, log, given)
         stated = {"side": launch["side"], "launch": launch["number"], "info_test_time": launch["started"]}
         records += [record | stated | {TURN: launch["number"]} for record in found]
         problems += unread
     if run.missing:
-        problems.append(f"The run in {run.folder} is unfinished: {run.missing} launches are still to do.")
+        message = f"The run in {run.folder} is unfinished: {run.missing} launches are still to do."
+        problems.append(Problem(Kind.UNFINISHED_RUN, message))
     return records, problems
 
 
-def _scan_files(place: Path) -> Found:
+def _scan_files(place: Path, given: Given) -> Found:
     records, problems, files = [], [], files_in(place)
     for file in files:
-        found, unread = scan_bytes(_contents(file), str(file))
+        found, unread = scan_bytes(_contents(file), str(file), given)
         records += found
         problems += unread
-        if not found and not unread and len(files) > 1:
-            problems.append(f"{file}: holds no measurement")
+        if not found and not unread and place.is_dir():
+            problems.append(_holds_nothing(file))
     if place.is_dir():  # its files may be different machines
         records = [record | {"name": record.get("name", Path(record["source"]).stem)} for record in records]
     return records, problems
+
+
+def _holds_nothing(place: Path) -> Problem:
+    """`notes.txt` need not hold results, but `pr.md` should."""
+    kind = Kind.NOT_MEASURED if in_file_name(place.stem).side else Kind.NOTE
+    return Problem(kind, "it holds no measurement.", str(place))
 
 
 def _contents(file: Path) -> bytes:
@@ -203,16 +235,6 @@ def _contents(file: Path) -> bytes:
 
 
 def _within_limit(stream: BinaryIO, name: str, size: int = 0) -> bytes:
-    if size > LARGEST_FILE or len(data := stream.read(LARGEST_FILE + 1)) > LARGEST_FILE:
-        raise InputError(f"{name} is larger than {LARGEST_FILE // 10**6} MB, the limit for one file.")
+    if size > MAX_FILE_BYTES or len(data := stream.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+        raise InputError(f"{name} is larger than {MAX_FILE_BYTES // 10**6} MB, the limit for one file.")
     return data
-
-
-def _required(path: str, found: Found) -> Found:
-    records, problems = found
-    if len(problems) > MOST_WARNINGS:
-        first = sorted(problems, key=lambda problem: NOT_READ not in problem)[:MOST_WARNINGS]
-        problems = [*first, f"{path}: {len(problems) - MOST_WARNINGS} more were not read."]
-    if not records:
-        raise InputError("\n".join([f"No measurement in {path}. {EXPECTED}", *problems]))
-    return records, problems

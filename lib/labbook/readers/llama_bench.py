@@ -1,9 +1,9 @@
-"""llama-bench's long fields, as in its CSV, JSON, JSONL and SQL. Its Markdown is a rate table."""
+"""llama-bench's long fields, as in its CSV, JSON, JSONL and SQL. Its Markdown is a result table."""
 
 from labbook.measurements import Record
-from labbook.pastes.numbers import Unreadable, count, number
-from labbook.pastes.result_columns import workload
+from labbook.pastes.numbers import Unreadable, count, number, positive
 from labbook.pastes.spellings import as_settings, setting_value
+from labbook.pastes.workloads import workload
 
 OLD_BACKENDS = ["cuda", "opencl", "vulkan", "kompute", "metal", "sycl", "rpc", "gpu_blas", "blas"]
 BACKEND_NAMES = {"opencl": "OpenCL", "gpu_blas": "GPU BLAS"} | {
@@ -20,7 +20,7 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     pp, tg, depth = (count(fields.pop(name, None) or 0) for name in ("pp", "tg", "depth"))
     if not pp and not tg:
         raise Unreadable("a test with neither prompt nor generated tokens")
-    value, deviation = number(fields.pop("avg_ts")), number(fields.pop("stddev_ts", None) or 0)
+    value, deviation = positive(fields.pop("avg_ts")), number(fields.pop("stddev_ts", None) or 0)
     times, rates, _ = (fields.pop(name, None) for name in ("samples_ns", "samples_ts", "test"))
     figure = {
         "tool": "llama-bench",

@@ -118,7 +118,10 @@ def _facts(record: Record) -> list[str]:
     devices = dict.fromkeys(name for launch in record["launches"] for name in launch.get("devices", []))
     parts = [*devices, machine.get("cpu"), f"{machine.get('cores')} cores", machine.get("system")]
     facts += [f"Launched on: {', '.join(dict.fromkeys(filter(None, parts)))}"] * bool(machine)
-    method = f"Launches: {len(record['order'])} a side, in turn"
+    planned, done = len(record["order"]), len(record["launches"])
+    method = f"Launches: {planned} a side, in turn"
+    if done < 2 * planned:
+        method = f"Launches: only {done} of the {2 * planned} that were planned, in turn"
     method += f", after {record.get('warm_up')} discarded" * bool(record.get("warm_up"))
     return [
         *facts,

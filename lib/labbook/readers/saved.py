@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
-from labbook.measurements import COLUMNS, COMMIT, PHASES, TURN, Record
-from labbook.pastes.numbers import Unreadable, count, number
+from labbook.measurements import COLUMNS, COMMIT, PHASES, STATED_BASELINE, TURN, Record
+from labbook.pastes.numbers import Unreadable, count, number, positive
 from labbook.pastes.spellings import setting_value
+from labbook.problems import PROBLEMS
 
 # These stay text, also where they look like numbers.
 WORDS = {
@@ -18,6 +19,8 @@ WORDS = {
     "heading",
     "info_heading",
     COMMIT,
+    STATED_BASELINE,
+    PROBLEMS,
 }
 FROM_A_RUN = re.compile(r"(before|after)[/\\]\d+\.(txt|log) \S+\+00:00$")  # its file, and its clock
 
@@ -33,7 +36,7 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     record["phase"] = str(record.get("phase")).lower()
     if record["phase"] not in PHASES or not {"tool", "unit"} <= set(record):
         raise Unreadable(f"a saved row needs a tool, a unit and a phase ({', '.join(PHASES)})")
-    record["value"] = number(record.get("value", ""))
+    record["value"] = positive(record.get("value", ""))
     for name, convert in [("stddev", number), ("line", count), ("repetitions", count)]:
         if name in record:
             record[name] = convert(record[name])

@@ -1,128 +1,164 @@
 """Walk through one text, which may hold several tables and logs, and collect its measurements."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
-from labbook.measurements import NOT_READ, Record
+from labbook.measurements import Record
+from labbook.pastes.captions import Caption, Captions, Given
 from labbook.pastes.cells import divider
-from labbook.pastes.headings import Headings
+from labbook.pastes.headings import Headings, plain_words
 from labbook.pastes.lines import pieces
-from labbook.pastes.numbers import Unreadable
+from labbook.pastes.numbers import Unreadable, is_measured
 from labbook.pastes.side_words import parse_label
 from labbook.pastes.spellings import name_columns
 from labbook.pastes.tables import Tables
-from labbook.readers import backend_ops, batched_bench, llama_bench, rate_tables, saved, timings
+from labbook.problems import Kind, Problem
+from labbook.readers import backend_ops, batched_bench, listed, llama_bench, result_tables, saved, timings
 from labbook.readers.banners import Banners
+from labbook.readers.result_tables import FAILURE, ResultTable
 
-# Each has knows(titles) and measure(row, titles), for a table's row or an object.
-ROW_READERS = [saved, llama_bench, backend_ops, timings, rate_tables]
+# The formats with fixed fields. Each has knows(titles) and measure(row, titles), for a row or an object.
+FORMATS = [saved, llama_bench, backend_ops, timings]
 
-LONGEST_LINE = 4000  # characters; no tool prints a longer result, except as JSON
-TIMES = re.compile(r"(lower|less|smaller) is better|\blatency\b|\bin (ms|[mu]?seconds)\b", re.IGNORECASE)
+MAX_LINE_LENGTH = 4000  # no tool prints a longer result, except as JSON
 BROKEN_OBJECT = re.compile(r'^INSERT INTO|\{"|^\s*+"\w++" *+:')  # its commas make no table
 LOOKS_LIKE_RESULT = re.compile(
-    r"\d ?± ?\d|\d runs ++-|us/run|eval time *+=|\| *+(pp|tg) ?\d|Generation: *+\d|INSERT INTO"
+    r"\d ?± ?\d|\d runs ++-|\d us/run|eval time *+=|\| *+(pp|tg) ?\d|Generation: *+\d|INSERT INTO"
     r'|"(avg_ts|value|speed_pp|(prompt|predicted)_per_second)" *+:|^\{"(build_commit|n_kv_max)"'
 )
+Found = tuple[list[Record], list[Problem]]
 
 
-def scan(text: str, source: str) -> tuple[list[Record], list[str]]:
-    """The measurements in a text, and a message for each result that could not be read."""
+@dataclass(frozen=True)
+class FormatReader:
+    """One of the `FORMATS`, for rows with these titles."""
+
+    read_row: Callable[[Record, dict[str, str]], list[Record]]
+    titles: dict[str, str]
+    is_saved: bool  # a saved row says all about itself
+
+    def measure(self, row: Record) -> list[Record]:
+        return self.read_row(row, self.titles)
+
+
+Reader = FormatReader | ResultTable
+
+
+def scan(text: str, source: str, given: Given) -> Found:
+    """Return the measurements in a text, and a problem for each result that could not be read."""
     cut_line = None if text.endswith(("\n", "\r")) else text.count("\n") + 1
-    return collect(pieces(text), source, cut_line)
+    return collect(pieces(text), source, given, cut_line)
 
 
 def collect(
-    numbered: Iterable[tuple[int, str | Record]], source: str, cut_line: int | None = None
-) -> tuple[list[Record], list[str]]:
+    numbered: Iterable[tuple[int, str | Record]], source: str, given: Given, cut_line: int | None = None
+) -> Found:
+    """Do what `scan` does, for lines and objects that come with their numbers."""
     numbered = list(numbered)
-    scanner = Scanner({line: piece for line, piece in numbered if isinstance(piece, str)}, cut_line)
+    scanner = Scanner({line: piece for line, piece in numbered if isinstance(piece, str)}, given, cut_line)
     records, problems = [], []
     for line, piece in numbered:
         try:
             found = scanner.take(piece, line)
         except Unreadable as error:
-            problems.append(f"{source}:{line}: {NOT_READ}: {error}")
+            problems.append(Problem(Kind.NOT_READ, str(error), source, line))
             continue
-        for record in filter(_is_measured, found):
-            record.setdefault("source", source)
-            record.setdefault("line", line)
-            records.append(record)
+        for record in found:
+            if FAILURE in record:
+                message = f"a result says {record[FAILURE]!r}"
+                problems.append(Problem(Kind.NOT_MEASURED, message, source, line, record.get("side")))
+            elif is_measured(record["value"]):
+                record.setdefault("source", source)
+                record.setdefault("line", line)
+                records.append(record)
     scanner.end_table()
-    unlabelled_first = records and not records[0].get("side")
-    if unlabelled_first and scanner.headings.waits_for_results() and any(r.get("side") for r in records):
-        problems.append(f"{source}: the labels seem to stand below their results; move them above.")
+
+    for line, figures in scanner.loose_figures.items():
+        if not all(listed.repeats(figure, records) for figure in figures):
+            message = "it seems to report a result; write that as a row of a table, or as 'tg128: 31.1 t/s'"
+            problems.append(Problem(Kind.NOT_READ, message, source, line))
+    starts_unlabelled = records and not records[0].get("side")
+    if starts_unlabelled and scanner.headings.waits_for_results() and any(r.get("side") for r in records):
+        message = "the labels seem to stand below their results; move them above."
+        problems.append(Problem(Kind.LEFT_OUT, message, source))
         records = [record | {"side": None} for record in records]
     return records, problems
 
 
-def _is_measured(record: Record) -> bool:
-    return bool(1e-30 < record["value"] < 1e30)  # not zero, inf or nan
-
-
-def _measure(reader: Any, row: Record, titles: dict[str, str]) -> list[Record]:
-    """A row yields a measurement or a warning. Only the tools say by themselves what they did not time."""
-    records: list[Record] = reader.measure(row, titles)
-    if reader not in (backend_ops, timings) and not any(map(_is_measured, records)):
-        raise Unreadable("the row holds no figure above zero")
-    return records
+def _format_reader(titles: dict[str, str]) -> FormatReader | None:
+    known = next((module for module in FORMATS if module.knows(titles)), None)
+    return FormatReader(known.measure, titles, known is saved) if known else None
 
 
 @lru_cache(maxsize=256)
-def _reader_for(titles: tuple[tuple[str, str], ...]) -> Any:
-    return next((reader for reader in ROW_READERS if reader.knows(dict(titles))), None)
+def _object_reader(keys: tuple[str, ...], given: Given) -> Reader | None:
+    titles = name_columns(keys)
+    if reader := _format_reader(titles):
+        return reader
+    is_table_row = "speed_pp" in titles or "test" in titles
+    return result_tables.recognise(titles, [], Caption(given)) if is_table_row else None
 
 
 class Scanner:
     """What earlier lines say about the results below them."""
 
-    def __init__(self, lines: dict[int, str], cut_line: int | None) -> None:
+    def __init__(self, lines: dict[int, str], given: Given, cut_line: int | None) -> None:
+        last_line = next((line for line in reversed(lines.values()) if line.strip("` ")), "")
         self.cut_line = cut_line  # the last line, if the text stops before its end
         self.headings, self.banners = Headings(), Banners()
-        self.tables = Tables(lambda titles: _reader_for(tuple(titles.items())) is not None, lines)
+        self.captions = Captions(given, last_line[:MAX_LINE_LENGTH])
+        self.tables = Tables[Reader](_format_reader, self.result_table, lines)
         self.table: list[Record] = []  # the rows of the latest table
         self.table_settings: Record = {}
         self.open_case = ""  # an operation whose figures a log line has pushed to a later line
         self.prompt: Record = {}  # of the timing block that is being read
         self.in_echo = False
-        # Then figures without a unit may not be t/s. A caption that ends the text counts from the start.
-        last = next((line for line in reversed(lines.values()) if line.strip("` ")), "")
-        self.speaks_of_times = bool(TIMES.search(last[:LONGEST_LINE].lower().replace("latency", "")))
+        self.loose_figures: dict[int, list[str]] = {}  # by line, those that stand in other text
+
+    def result_table(self, titles: dict[str, str], rows: list[Record]) -> ResultTable | None:
+        return result_tables.recognise(titles, rows, self.captions.current())
 
     def take(self, piece: str | Record, number: int) -> list[Record]:
         if isinstance(piece, dict):
             return self.take_object(piece)
-        piece = divider(piece)
+        line = divider(piece)
         with suppress(Unreadable):  # a line that reads as a row is one, whatever its cells spell
-            if row := self.tables.next_row(piece):
-                return self.take_row(row, piece, number)
-        is_plain = len(piece) <= LONGEST_LINE and not BROKEN_OBJECT.search(piece)
-        if is_plain and (records := self.take_line(piece, number)) is not None:
+            if row := self.tables.next_row(line):
+                return self.take_row(row, line, number)
+        is_plain = len(line) <= MAX_LINE_LENGTH and not BROKEN_OBJECT.search(line)
+        if is_plain and (records := self.take_line(line, number)) is not None:
             return records
-        if LOOKS_LIKE_RESULT.search(piece):
+        if LOOKS_LIKE_RESULT.search(line):
             raise Unreadable("it looks like a result, but is incomplete or has no header above it")
         if is_plain:
-            self.tables.has_gap |= self.headings.take(piece)
-            self.speaks_of_times |= bool(TIMES.search(piece))
+            self.take_text(line, number)
         return []
 
-    def take_object(self, found: Any) -> list[Record]:
-        """An object that a reader knows, or those inside it, such as a reply's `timings`."""
+    def take_text(self, line: str, number: int) -> None:
+        self.tables.has_gap |= self.headings.take(line)
+        words = plain_words(line)
+        if re.search(r"\w", words) and not line.lstrip().startswith(("```", "~~~", "|")):
+            self.captions.take(words)
+        if figures := listed.loose_figures(line):
+            self.loose_figures[number] = figures
+
+    def take_object(self, found: object) -> list[Record]:
+        """Read an object that a reader knows, or those inside it, such as a reply's `timings`."""
+        if isinstance(found, list):
+            return [record for part in found for record in self.take_object(part)]
         if not isinstance(found, dict):
-            return [r for part in found for r in self.take_object(part)] if isinstance(found, list) else []
-        titles = name_columns(tuple(found))
-        reader = _reader_for(tuple(titles.items()))
-        if reader and (reader is not rate_tables or "speed_pp" in titles or "test" in titles):
-            records = _measure(reader, dict(zip(titles, found.values(), strict=True)), titles)
-            return records if reader is saved else self.placed(records)
-        logged = timings.measure_line(str(found.get("msg", ""))[:LONGEST_LINE])  # the old server's log
+            return []
+        if reader := _object_reader(tuple(found), self.captions.given):
+            records = reader.measure(dict(zip(reader.titles, found.values(), strict=True)))
+            return records if isinstance(reader, FormatReader) and reader.is_saved else self.placed(records)
+        logged = timings.measure_line(str(found.get("msg", ""))[:MAX_LINE_LENGTH])  # the old server's log
         return self.placed(logged) + self.take_object(list(found.values()))
 
     def take_line(self, line: str, number: int) -> list[Record] | None:
-        """The results in a line; None where it is nothing that we know."""
+        """Return the results in a line; None where it is nothing that we know."""
         if records := timings.measure_line(line) or backend_ops.measure_line(line, self.open_case):
             self.open_case, lead = "", parse_label(line.partition(":")[0][:40])
             own_side = {"side": lead.side} if lead.side not in (None, "main") and not lead.rest else {}
@@ -132,11 +168,11 @@ class Scanner:
             return None if LOOKS_LIKE_RESULT.search(line) else []
         if self.banners.take(line, self.table) and not line.rstrip().endswith("|"):  # or it ran into a table
             return []
+        if records := listed.measure_line(line, self.captions.current()):
+            return self.placed(records)
         if self.tables.take_header(line, number):
             self.end_table()
             self.table_settings, self.banners.next_settings = self.banners.next_settings, {}
-            if self.tables.current and _reader_for(tuple(self.tables.current.titles.items())) is rate_tables:
-                rate_tables.check_titles(self.tables.current.titles)
             return []
         table = self.tables.current
         if (row := self.tables.row(line, number)) is None:
@@ -151,21 +187,21 @@ class Scanner:
             raise Unreadable("the row is cut short")
         table = self.tables.current
         assert table
-        reader = _reader_for(tuple(table.titles.items()))
-        if reader is rate_tables:
-            row = table.as_above(row, rate_tables.settings(table.titles), number)
-        records = _measure(reader, row, table.titles)
-        if reader is saved:
-            return records
-        if reader is rate_tables and self.speaks_of_times and rate_tables.assumes_unit(table.titles):
-            raise Unreadable("the text speaks of times, and no column says t/s")
-        place = {"info_table": table.line} if reader is rate_tables else {}
-        records = self.placed([record | self.table_settings | place for record in records])
+        self.captions.has_results = True
+        if isinstance(table.reader, ResultTable):
+            row = table.as_above(row, table.reader.settings, number)
+            records = [record | {"info_table": table.line} for record in table.reader.measure(row)]
+        elif table.reader.is_saved:
+            return table.reader.measure(row)
+        else:
+            records = table.reader.measure(row)
+        records = self.placed([record | self.table_settings for record in records])
         self.table += records
         return records
 
     def placed(self, records: list[Record]) -> list[Record]:
-        """The records with what the labels and banners above them say, unless they say it themselves."""
+        """Add what the labels and banners above the records say, unless they say it themselves."""
+        self.captions.has_results |= bool(records)
         for record in records:
             above = self.headings.settings() | self.banners.settings(record)
             if "heading" in record and "heading" in above:
@@ -179,7 +215,7 @@ class Scanner:
         return records
 
     def echoes_table(self, record: Record) -> bool:
-        """Whether this is the timing block with which batched-bench sums up its table.
+        """Tell whether this is the timing block with which batched-bench sums up its table.
 
         That block books generation as prompt, so its rates mean nothing.
         """

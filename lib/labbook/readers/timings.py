@@ -1,5 +1,6 @@
 """What llama-cli, llama-completion and llama-server say after a run: timing lines, or `timings` JSON."""
 
+import math
 import re
 
 from labbook.measurements import REQUEST, Record
@@ -31,7 +32,7 @@ def measure_line(line: str) -> list[Record]:
         rate = printed[0] if printed else total and 1000 * tokens / total  # the oldest builds print none
         details = {"info_tokens": tokens, "info_ms": total, "info_ms_per_token": each}
         details |= {} if AT_EXIT.search(line) else {REQUEST: 1}
-        records.append(_record("prompt" if match[1] else "generation", rate) | details)
+        records.append(_without_lone_token(_record("prompt" if match[1] else "generation", rate) | details))
     return records
 
 
@@ -42,13 +43,19 @@ def knows(titles: dict[str, str]) -> bool:
 def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     """The server's `timings` object."""
     details = {"info_tokens": "n", "info_ms": "ms", "info_ms_per_token": "per_token_ms"}
-    return [
-        _record(phase, number(row[f"{key}_per_second"]))
-        | {REQUEST: 1}
-        | {info: number(row[f"{key}_{name}"]) for info, name in details.items() if row.get(f"{key}_{name}")}
-        for key, phase in PHASES.items()
-        if row.get(f"{key}_per_second") is not None
-    ]
+    records = []
+    for key, phase in PHASES.items():
+        if (rate := row.get(f"{key}_per_second")) is not None:
+            fields = {info: row.get(f"{key}_{name}") for info, name in details.items()}
+            figures = {info: number(field) for info, field in fields.items() if field}
+            records.append(_without_lone_token(_record(phase, number(rate)) | {REQUEST: 1} | figures))
+    return records
+
+
+def _without_lone_token(record: Record) -> Record:
+    """A server's first token comes with the prompt, so the rate of a single one is no measurement."""
+    is_lone = REQUEST in record and record["phase"] == "generation" and record.get("info_tokens") == 1
+    return record | {"value": math.nan} if is_lone else record
 
 
 def _record(phase: str, rate: float) -> Record:

@@ -9,6 +9,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import nbformat
+
 from labbook.comparison import Comparison
 from labbook.errors import InputError, RunError
 from labbook.locations import HANDED_OVER
@@ -17,27 +19,25 @@ from labbook.reports import catalogue
 from labbook.reports.compiling import compiling_kernels, times_nothing
 from labbook.reports.execute import execute
 from labbook.reports.linking import INDEX, link_pages
-from labbook.reports.pages import check_places, export_pages, write_page
+from labbook.reports.ownership import check_replaceable, is_our_copy, mark_as_ours, page_name
+from labbook.reports.pages import check_places, export_pages, page_files
+from labbook.writing import is_free, write_whole
 
 PATHS = {"paths", "before", "after"}  # the parameters that name files
 
 
 def build_reports(names: list[str], settings: list[str], out: Path) -> tuple[list[Path], list[str]]:
-    """The pages that were written, and a message for each notebook that failed."""
+    """Return the pages that were written, and a message for each notebook that failed."""
     return build_notebooks(catalogue.assign(settings, catalogue.choose(names)), out)
 
 
 def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[list[Path], list[str]]:
-    """The same for these notebooks, each with its parameters."""
+    """Do what `build_reports` does, for these notebooks, each with its parameters."""
     notebooks = list(parameters)
     check_places(notebooks, out)
     for notebook in notebooks:
         _check_copy(notebook, out / notebook.name)
     out.mkdir(parents=True, exist_ok=True)
-    for notebook in notebooks:  # whatever happens next, no older page passes for this build's
-        page = out / catalogue.page_name(notebook)
-        for file in (page, page.with_suffix(".json"), out / notebook.name):
-            file.unlink(missing_ok=True)
 
     faults: dict[Path, str | None] = {}
 
@@ -46,7 +46,8 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
             started = time.monotonic()
             faults[notebook] = _build_page(notebook, parameters[notebook], out)
             outcome = "failed" if faults[notebook] else f"{time.monotonic() - started:.0f} s"
-            print(f"[{len(faults)}/{len(notebooks)}] {notebook.stem}: {outcome}", file=sys.stderr)
+            name = notebook.stem if notebook in catalogue.all_notebooks() else notebook
+            print(f"[{len(faults)}/{len(notebooks)}] {name}: {outcome}", file=sys.stderr)
         if group:
             link_pages(out, with_index=True)
 
@@ -58,7 +59,7 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
             print(f"{out / INDEX} is ready. Reload it later for the other pages.", file=sys.stderr)
         build(first[1:])
     build(rest)
-    pages = [out / catalogue.page_name(notebook) for notebook in notebooks if not faults[notebook]]
+    pages = [out / page_name(notebook) for notebook in notebooks if not faults[notebook]]
     return pages, [f"{notebook.stem} {faults[notebook]}" for notebook in notebooks if faults[notebook]]
 
 
@@ -66,16 +67,34 @@ def _build_page(notebook: Path, parameters: dict[str, Any], out: Path) -> str | 
     """Returns what went wrong, if anything did."""
     # A reader's own notebook runs in its folder, as it does in JupyterLab.
     folder = Path.cwd() if notebook in catalogue.all_notebooks() else notebook.parent
-    given, copy = parameters if folder == Path.cwd() else _from_here(parameters), out / notebook.name
-    fault = execute(notebook, copy, given, progress=sys.stderr.isatty(), folder=folder)
+    given = parameters if folder == Path.cwd() else _from_here(parameters)
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, notebook.name)
+        fault = execute(notebook, draft, given, progress=sys.stderr.isatty(), folder=folder)
+        if not draft.exists():
+            return fault
+        executed = catalogue.open_notebook(draft)
+    mark_as_ours(executed)
+    saved = nbformat.writes(executed).encode()
+
+    page, copy = out / page_name(notebook), out / notebook.name
+    failed_copy = copy.with_suffix(".failed.ipynb")
     if not fault:
-        write_page(catalogue.open_notebook(copy), copy, out)
-    return fault
+        write_whole(page_files(executed, notebook, out) | {copy: saved})
+        if is_our_copy(failed_copy):
+            failed_copy.unlink()
+        return None
+    if is_free(page):
+        write_whole({copy: saved})
+        return fault
+    if is_free(failed_copy) or is_our_copy(failed_copy):
+        write_whole({failed_copy: saved})
+    return f"{fault}\n{page} is still that of the last good run."
 
 
 def comparison_page(comparison: Comparison, parameters: dict[str, Any]) -> bytes:
     """The page of `6_compare`, which links to no other. `parameters` are those that made the comparison."""
-    (notebook,) = catalogue.choose(["compare"])
+    notebook = catalogue.named("compare")
     with tempfile.TemporaryDirectory() as folder:
         copy, made = Path(folder, notebook.name), Path(folder, "comparison")
         made.write_bytes(pickle.dumps(comparison))
@@ -92,10 +111,9 @@ def comparison_page(comparison: Comparison, parameters: dict[str, Any]) -> bytes
 def _check_copy(notebook: Path, copy: Path) -> None:
     """The executed copy may replace only an earlier one."""
     catalogue.open_notebook(notebook)
-    if copy.exists() and (
-        copy.samefile(notebook) or "papermill" not in catalogue.open_notebook(copy).metadata
-    ):
+    if copy.exists() and copy.samefile(notebook):
         raise InputError(f"The run would overwrite {copy}. Give --out another folder.")
+    check_replaceable(copy)
 
 
 def _from_here(parameters: dict[str, Any]) -> dict[str, Any]:

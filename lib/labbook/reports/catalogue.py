@@ -1,4 +1,4 @@
-"""The workbook's notebooks: their names, their pages and their parameters."""
+"""The workbook's notebooks: their names and their parameters."""
 
 import ast
 import re
@@ -12,6 +12,8 @@ from nbformat import NotebookNode
 from labbook.errors import InputError
 from labbook.locations import NOTEBOOKS
 from labbook.parameters import assignments, like
+from labbook.reports.ownership import is_our_copy
+from labbook.writing import is_free
 
 
 def all_notebooks() -> list[Path]:
@@ -19,29 +21,40 @@ def all_notebooks() -> list[Path]:
     return sorted(NOTEBOOKS.glob("[0-9]*_*.ipynb"))
 
 
-def page_name(notebook: Path) -> str:
-    return "index.html" if notebook.stem == "0_start" else f"{notebook.stem}.html"
+def named(name: str) -> Path:
+    """Find the workbook's notebook with these whole words in its name, as in `pr13496`."""
+    notebooks = all_notebooks()
+    words = re.escape(name.lower().removeprefix("#"))
+    matches = [notebook for notebook in notebooks if re.search(rf"(^|_|_pr){words}(_|$)", notebook.stem)]
+    exact = [notebook for notebook in matches if notebook.stem.endswith(f"_{name.lower()}")]
+    if len(matches) != 1 and len(exact) != 1:
+        problem = "fits several notebooks" if matches else "is no notebook"
+        choice = ", ".join(notebook.stem for notebook in matches or notebooks)
+        raise InputError(f"{name!r} {problem}. Choose from {choice}, or name a FILE.ipynb.")
+    return (exact or matches)[0]
 
 
 def choose(names: list[str]) -> list[Path]:
-    """These files, or the workbook's notebooks with these whole words in their names, as in `pr13496`."""
-    notebooks = all_notebooks()
-    chosen = set()
-    for name in names:
-        if name.lower().endswith(".ipynb") and (file := Path(name).expanduser().resolve()).is_file():
-            chosen.add(file)
-            continue
-        if name.lower().endswith(".ipynb") and Path(name).parent.name not in ("", "notebooks"):
-            raise InputError(f"There is no file {name}.")
-        words = re.escape(Path(name).name.lower().removesuffix(".ipynb").removeprefix("#"))
-        matches = [n for n in notebooks if re.search(rf"(^|_|_pr){words}(_|$)", n.stem)]
-        exact = [n for n in matches if n.stem.endswith(f"_{name.lower()}")]
-        if len(matches) != 1 and len(exact) != 1:
-            problem = "fits several notebooks" if matches else "is no notebook"
-            choice = ", ".join(notebook.stem for notebook in matches or notebooks)
-            raise InputError(f"{name!r} {problem}. Choose from {choice}, or name a FILE.ipynb.")
-        chosen.add((exact or matches)[0])
-    return sorted(chosen, key=lambda path: path.name) or notebooks
+    """Find the notebooks that a user means by these files and names. No name means the whole workbook."""
+    chosen = set(map(_meant_by, names) if names else map(_own_copy_or, all_notebooks()))
+    return sorted(chosen, key=lambda path: path.name)
+
+
+def _meant_by(name: str) -> Path:
+    if not name.lower().endswith(".ipynb"):
+        return _own_copy_or(named(name))
+    file = Path(name).expanduser()
+    if not file.is_file():
+        is_shipped = (NOTEBOOKS / file.name).is_file()
+        hint = f" For the workbook's own notebook, give its name alone: {file.stem}" if is_shipped else ""
+        raise InputError(f"There is no file {name}.{hint}")
+    return file.resolve()
+
+
+def _own_copy_or(notebook: Path) -> Path:
+    """In a folder from `labbook lab`, the user's copy stands for the workbook's notebook."""
+    copy = Path.cwd() / notebook.name
+    return notebook if is_free(copy) or is_our_copy(copy) else copy
 
 
 def open_notebook(path: Path) -> NotebookNode:

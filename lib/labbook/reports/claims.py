@@ -7,15 +7,16 @@ from pathlib import Path
 from labbook.measurements import Record
 
 
-def write(page: Path, results: Record) -> None:
-    page.with_suffix(".json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+def as_json(results: Record) -> bytes:
+    return (json.dumps(results, indent=1) + "\n").encode()
 
 
 def read(page: Path) -> list[Record] | None:
-    """None where there is no such file, or it is something else."""
+    """Return the claims beside a page; None where there is no such file, or it is something else."""
     try:
-        return list(json.loads(page.with_suffix(".json").read_bytes())["claims"])
-    except (OSError, ValueError, KeyError, TypeError):
+        found = json.loads(page.with_suffix(".json").read_bytes())["claims"]
+        return found if all({"claim", "verdict"} <= claim.keys() for claim in found) else None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
 
 

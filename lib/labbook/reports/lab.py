@@ -1,6 +1,5 @@
 """`labbook lab`: JupyterLab on notebooks that the reader may change."""
 
-import shutil
 import signal
 import subprocess
 import sys
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from labbook.locations import IN_CHECKOUT, NOTEBOOKS
 from labbook.reports.catalogue import all_notebooks
+from labbook.writing import is_free, write_whole
 
 
 def editable_notebooks(folder: Path | None) -> Path:
@@ -15,10 +15,9 @@ def editable_notebooks(folder: Path | None) -> Path:
     if folder is None and IN_CHECKOUT:
         return NOTEBOOKS
     folder = folder or Path("labbook-notebooks")
-    folder.mkdir(parents=True, exist_ok=True)
     for notebook in all_notebooks():
-        if not (folder / notebook.name).exists():
-            shutil.copyfile(notebook, folder / notebook.name)
+        if is_free(folder / notebook.name):
+            write_whole({folder / notebook.name: notebook.read_bytes()})
     return folder
 
 

@@ -13,12 +13,13 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 
 from labbook.reports import claims
+from labbook.reports.ownership import is_our_page
+from labbook.writing import is_free, write_whole
 
 TEMPLATES = Path(__file__).with_name("templates")
 JINJA = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
 INDEX = "index.html"
 PLAIN_ROWS = re.compile(r"(?<=<tbody>)(?:</?t[rd]\b[^<>]*+>[^<>]*+)++(?<=</tr>)(?=</tbody>)")
-OURS = re.compile(rb'<nav aria-label="Pages">\s*(</nav>|<strong>llama-labbook)')
 
 
 def rows_hidden(html: str) -> str:
@@ -48,9 +49,9 @@ def framed(title: str, article: str) -> str:
 
 def link_pages(out: Path, with_index: bool) -> None:
     """Other HTML files in the folder are left alone."""
-    files = [file for file in out.glob("*.html") if OURS.search(file.read_bytes())]
-    if with_index and files and not (out / INDEX).exists():
-        (out / INDEX).write_text(framed("Reports", "<h1>Reports</h1>"), encoding="utf-8")
+    files = list(filter(is_our_page, out.glob("*.html")))
+    if with_index and files and is_free(out / INDEX):
+        write_whole({out / INDEX: framed("Reports", "<h1>Reports</h1>").encode()})
         files.append(out / INDEX)
     files.sort(key=lambda file: (file.name != INDEX, file.name))
     pages = {
@@ -76,7 +77,7 @@ def link_pages(out: Path, with_index: bool) -> None:
             del link["href"]
             if (target := str(link["data-page"])) in pages:
                 link.name, link["href"] = "a", quote(target)
-        (out / name).write_text(rows_restored(page), encoding="utf-8")
+        write_whole({out / name: rows_restored(page).encode()})
 
 
 def _part(macro: str, *arguments: Any) -> BeautifulSoup:

@@ -11,9 +11,11 @@ from nbformat import NotebookNode
 
 from labbook.errors import InputError
 from labbook.reports import claims, facts
-from labbook.reports.catalogue import open_notebook, page_name
+from labbook.reports.catalogue import open_notebook
 from labbook.reports.execute import fault
 from labbook.reports.linking import TEMPLATES, framed, link_pages, rows_hidden, rows_restored
+from labbook.reports.ownership import check_replaceable, page_name
+from labbook.writing import write_whole
 
 
 def export_pages(notebooks: list[Path], out: Path, *, with_index: bool = True) -> list[Path]:
@@ -23,18 +25,19 @@ def export_pages(notebooks: list[Path], out: Path, *, with_index: bool = True) -
     for path, notebook in zip(notebooks, executed, strict=True):
         if problem := fault(notebook):
             raise InputError(f"{path} {problem}\nOnly a notebook that ran to its end can be exported.")
-    out.mkdir(parents=True, exist_ok=True)
-    pages = [write_page(notebook, path, out) for path, notebook in zip(notebooks, executed, strict=True)]
+    for path, notebook in zip(notebooks, executed, strict=True):
+        write_whole(page_files(notebook, path, out))
     link_pages(out, with_index)
-    return pages
+    return [out / page_name(path) for path in notebooks]
 
 
-def write_page(notebook: NotebookNode, path: Path, out: Path) -> Path:
-    """With its claims, and as yet without a menu."""
+def page_files(notebook: NotebookNode, path: Path, out: Path) -> dict[Path, bytes]:
+    """Make the page and the claims of the notebook from `path`. The page has no menu yet."""
     page = out / page_name(path)
-    claims.write(page, facts.results(notebook))
-    page.write_text(_page(notebook, path), encoding="utf-8")
-    return page
+    return {
+        page: _page(notebook, path).encode(),
+        page.with_suffix(".json"): claims.as_json(facts.results(notebook)),
+    }
 
 
 def check_places(notebooks: list[Path], out: Path) -> None:
@@ -42,10 +45,8 @@ def check_places(notebooks: list[Path], out: Path) -> None:
     if len(set(pages)) < len(pages):
         raise InputError("Two of these notebooks have the same name; give each another --out.")
     for page in pages:
-        if page.with_suffix(".json").exists() and claims.read(page) is None:
-            raise InputError(
-                f"The claims would overwrite {page.with_suffix('.json')}. Give --out another folder."
-            )
+        check_replaceable(page)
+        check_replaceable(page.with_suffix(".json"))
 
 
 @cache

@@ -12,6 +12,7 @@ from labbook.errors import InputError
 from labbook.readers import load
 from labbook.readers.files import expanded
 from labbook.views.exports import escape
+from labbook.writing import is_free, write_whole
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -21,7 +22,7 @@ def write_study(name: str, paths: list[str]) -> Path:
     file = expanded(name.removesuffix(".ipynb") + ".ipynb")
     if file.name == ".ipynb" or "-" in paths:
         raise InputError("A study needs a name, and files that it can read again: labbook new NAME PATH...")
-    if file.exists():
+    if not is_free(file):
         raise InputError(f"{file} exists already. Choose another name.")
     notebook = nbformat.read(
         TEMPLATES / f"{'comparison' if _has_sides(paths) else 'run'}.ipynb", as_version=4
@@ -31,9 +32,7 @@ def write_study(name: str, paths: list[str]) -> Path:
     heading.source = heading.source.replace("NAME", escape(file.stem), 1)
     advice.source = advice.source.replace("NAME.ipynb", shlex.quote(file.name).replace("`", "?"))
     parameters.source = parameters.source.replace("[]", listed, 1)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("x", encoding="utf-8") as opened:
-        nbformat.write(notebook, opened)
+    write_whole({file: f"{nbformat.writes(notebook)}\n".encode()})
     return file
 
 

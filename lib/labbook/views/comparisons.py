@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from labbook.measurements import PHASES, PLACES, column, is_time, text, tidy
+from labbook.measurements import PHASES, column, text, tidy
+from labbook.settings import PLACES
+from labbook.units import is_time
 from labbook.views import terminal
 from labbook.views.labels import constants, describe, differing, distinguishing, with_test_names
 from labbook.views.table import Table, figure, ratio
@@ -15,6 +17,8 @@ MOST_MEANS = 12  # for the models or devices of one table
 
 def comparison_tables(rows: pd.DataFrame, baseline: str, threshold: float) -> list[Table]:
     """A table for each side, tool, unit and operation. The last one says how to read them all."""
+    if rows.empty:
+        return [Table("No row has such a result.", pd.DataFrame())]
     kinds = [name for name in ("side", "tool", "unit", "op") if name in rows]
     *tables, last = (
         speedup_table(tidy(group), f"{tool}: {baseline} → {side}", (baseline, side), threshold)

@@ -13,8 +13,10 @@ from labbook.views.table import ratio
 MOST = 3  # rows of each kind
 
 
-def glance(rows: pd.DataFrame, unpaired: pd.DataFrame, threshold: float, baseline: str) -> Markup:
-    """`baseline` is a sentence."""
+def glance(
+    rows: pd.DataFrame, unpaired: pd.DataFrame, threshold: float, baseline: str, is_stated: bool
+) -> Markup:
+    """Unless the baseline `is_stated`, no row is called a regression or a gain."""
     counts = rows["verdict"].value_counts()
     tally = ", ".join(
         f"{counts[word]} {word}" for word in ("slower", "faster", "same", "unclear") if word in counts
@@ -28,12 +30,16 @@ def glance(rows: pd.DataFrame, unpaired: pd.DataFrame, threshold: float, baselin
         return [line.format(ratio(r.speedup, threshold), r.shown) for r in own.itertuples()]
 
     missing = zip(names[len(rows) :], lone.get("reason", []), strict=True)
+    worse, better, against = "Worst regressions", "Best gains", f"The baseline is {baseline}."
+    if not is_stated:
+        worse, better = f"Slower than {baseline}", f"Faster than {baseline}"
+        against = f"No side is known to be the baseline, so these are relative to {baseline}."
     parts = [
-        ("slower", f"{MARKS['slower']} Worst regressions", listed(ranked.query("verdict == 'slower'"))),
-        ("faster", f"{MARKS['faster']} Best gains", listed(ranked.query("verdict == 'faster'")[::-1])),
+        ("slower", f"{MARKS['slower']} {worse}", listed(ranked.query("verdict == 'slower'"))),
+        ("faster", f"{MARKS['faster']} {better}", listed(ranked.query("verdict == 'faster'")[::-1])),
         ("unpaired", "Without a partner", [escape(f"{name} ({reason})") for name, reason in missing]),
     ]
-    opening = Markup("<p><strong>Rows: {}.</strong> {} {}</p>").format(tally, baseline, basis(rows))
+    opening = Markup("<p><strong>Rows: {}.</strong> {} {}</p>").format(tally, against, basis(rows))
     lists = Markup().join(_list(*part) for part in parts if part[2])
     return Markup('<div class="glance tex2jax_ignore">{}{}</div>').format(opening, lists)
 

@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from labbook.measurements import PLACES, is_setting, text
-from labbook.readers.defaults import DEFAULTS
+from labbook.measurements import COMMIT, column, is_setting, numbered, text
+from labbook.settings import PLACES, Role, defaults_of, with_role
 
-SELF_EXPLAINING = {*PLACES, "setup", "op", "test", "phase", "folder", "label", "path"}
+SELF_EXPLAINING = {*PLACES, *with_role(Role.LABEL), "op", "test", "phase", "metric", "unit"}
 
 
 def with_test_names(rows: pd.DataFrame) -> pd.DataFrame:
@@ -39,9 +39,17 @@ def distinguishing(rows: pd.DataFrame, ignore: Collection[str] = ()) -> list[str
 
 
 def labels(rows: pd.DataFrame, ignore: Collection[str] = ()) -> pd.Series:
-    """A short name for each row, such as `Gen4, prompt` or `hsk=64, kv=4096`."""
+    """Give each row a short name, such as `Gen4, prompt` or `hsk=64, kv=4096`.
+
+    It holds what tells the row from the others: its settings, its test, and if need be its unit and build.
+    """
     shown = rows if {"pp", "tg", "depth", "phase"} & set(ignore) else with_test_names(rows)
-    names = distinguishing(shown, ignore)
+    shown = shown.assign(build=column(shown, "build").astype(object).fillna(column(shown, COMMIT)))
+    names = distinguishing(shown.drop(columns="build"), ignore)
+    for name in ("unit", "build"):
+        groups = numbered(shown, ["tool", *ignore, *names])
+        if column(shown, name).groupby(groups).nunique().max() > 1:
+            names.append(name)
     return pd.Series([describe(row, names) for _, row in shown.iterrows()], rows.index, dtype=str)
 
 
@@ -52,7 +60,7 @@ def constants(rows: pd.DataFrame) -> str:
         name for name in [*filter(is_setting, rows), _work(rows)] if name in rows and name not in varying
     ]
     if first.get("tool") == "llama-bench":  # like the tool, leave out what is at its default
-        names = [name for name in names if name in ("fa", "ngl") or first[name] not in DEFAULTS.get(name, ())]
+        names = [name for name in names if name in ("fa", "ngl") or first[name] not in defaults_of(name)]
     return describe(first, names)
 
 
