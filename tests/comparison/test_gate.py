@@ -26,6 +26,20 @@ DOUBTS = {
     "off and on": ([f"FA off\n{ONE}FA on\n{ONE}"], Kind.NO_BASELINE, 2),
     "another model": ([ONE, bench({"pp8": 100}, "gemma 1B Q4_0")], Kind.OTHER_MODEL, 2),
     "another machine": ([jsonl([9], [1]), jsonl([9], [2], cpu_info="faster")], Kind.OTHER_MACHINE, 2),
+    "another model in the logs": (
+        [f"srv load_model: loading model 'models/{size}.gguf'\n{timings(90, 9)}" for size in ("8b", "1b")],
+        Kind.OTHER_MODEL,
+        2,
+    ),
+    "another model in the labels": ([f"master (Llama 8B)\n{ONE}PR (Llama 1B)\n{ONE}"], Kind.OTHER_MODEL, 2),
+    "another GPU in the labels": ([f"master (RTX 3060)\n{ONE}PR (RTX 4090)\n{ONE}"], Kind.OTHER_MACHINE, 2),
+    "a crash in the log": (
+        [timings(90, 9), timings(90, 9) + "Aborted (core dumped)\n"],
+        Kind.NOT_MEASURED,
+        1,
+    ),
+    "a second result in a cell": ([TABLE + "| tg8 | 10.0 | 10.1 (7.5 with FA) |\n"], Kind.NOT_READ, 1),
+    "an arrow below the table": ([TABLE + "\nRTX 3060: 55.2 -> 44.1\n"], Kind.NOT_READ, 1),
     "another prompt": ([timings(90, 9, tokens=40), timings(90, 9, tokens=400)], Kind.OTHER_WORK, 2),
 }
 
@@ -55,10 +69,13 @@ def test_a_doubt_passes_neither_gate_nor_claim(write, labbook_command, texts, ki
         ([f"# A\nmaster\n{ONE}PR\n{ONE}# B\nmaster\n{BOTH}PR\n{BOTH}PR v2\n{BOTH}"], {}),
         ([TABLE + "| tg8 | OOM | 10.0 |\n"], {}),
         (["| test | master | PR |\n| pp8 | 100.0 | 100.0 |\n| cache hits | 91% | 93% |\n"], {}),
+        ([timings(90, 9) + "CUDA error: out of memory\n", timings(90, 9)], {}),
+        (["| test | master ms | PR ms | time saved (ms) |\n| pp8 | 120.0 | 100.0 | 20.0 |\n"], {}),
+        ([f"master (Llama 8B)\n{ONE}PR (llama 8b, rebased)\n{ONE}"], {}),
         ([f"FA off\n{ONE}FA on\n{ONE}"], {"baseline": "off"}),
         ([ONE, bench({"pp8": 100}, "gemma 1B Q4_0")], {"by": "model"}),
     ],
-    ids=["a new row", "a side of one part", "the baseline's OOM", "shares", "--baseline", "--by model"],
+    ids=lambda given: str(given)[-40:],
 )
 def test_what_hides_no_loss_passes(texts, options):
     comparison = compared(*texts, **options)

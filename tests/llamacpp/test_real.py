@@ -60,7 +60,7 @@ def test_dropped_rows_are_noticed_and_a_notebook_takes_the_folders(labbook_comma
 
 
 def output_of(command):
-    done = subprocess.run(shlex.split(command), capture_output=True, text=True, timeout=120)
+    done = subprocess.run(shlex.split(command, comments=True), capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, f"{command}\n{done.stderr[-500:]}"
     return done.stdout
 
@@ -86,7 +86,7 @@ def test_the_commands_of_a_sweep_choose_what_was_measured(labbook_command, model
     assert {name: one[name] for name in again} == again
     assert [name for name in one.keys() - again.keys() if one[name] not in defaults_of(name)] == []
 
-    output_of(f"{server_command(one)} --version")  # it checks its arguments first
+    output_of(server_command(one).partition("  #")[0] + " --version")  # it checks its arguments first
     race = confirm_command([one], [two], "race").replace("MODEL.gguf", model).replace("\\\n", "")
     assert labbook_command(*shlex.split(race)[1:], "--launches", 1).status == 0
     assert list(labbook.read("race").sort_values("side")["threads"]) == [2, 1]

@@ -54,6 +54,9 @@ def nights(*dates):
         ("02.04.2026", "24.03.2026", "09.03.2026"),
         ("Apr 2, 2026", "Mar 24, 2026", "Mar 9, 2026"),
         ("2 April 2026", "24 March 2026", "9 March 2026"),
+        ("Thu 02/04/2026", "Tue 24/03/2026", "Mon 09/03/2026"),
+        ("26-04-02", "26-03-24", "26-03-09"),
+        ("2-Apr-26", "24-Mar-26", "9-Mar-26"),
         ("2026/04/02", "2026/03/24", "2026/03/09"),
     ],
     ids=lambda dates: dates[0],
@@ -68,8 +71,11 @@ def test_dates_kept_newest_first_are_put_in_order(write, dates):
     ("dates", "cause"),
     [
         (("3/4/2026", "3/5/2026"), "which the month"),
-        (("24/3/2026", "3/25/2026"), "other orders"),
-        (("Monday", "Tuesday"), "Nothing says where"),
+        (("24/3/2026", "3/25/2026"), "no one order"),
+        (("1.5.2026", "1.12.2026", "2.2.2026"), "which the month"),
+        (("Sep 25", "Apr 26"), "Cannot read 'Sep 25'"),
+        (("251220", "260110"), "Cannot read '251220'"),
+        (("2026-03-01", "yesterday"), "Cannot read 'yesterday'"),
     ],
 )
 def test_the_order_of_the_lines_never_stands_in_for_a_date(write, dates, cause):
@@ -77,9 +83,17 @@ def test_the_order_of_the_lines_never_stands_in_for_a_date(write, dates, cause):
         load_history(write("nights.csv", nights(*dates)))
 
 
-def test_commits_without_a_number_or_a_date_have_no_order(write):
+@pytest.mark.parametrize("builds", [("abc1234", "def5678"), ("1.9", "1.10")])
+def test_builds_without_a_number_or_a_date_have_no_order(write, builds):
     with pytest.raises(InputError, match="Nothing says"):
-        load_history(write("a", "commit,test,t/s\nabc1234,tg8,5.5\ndef5678,tg8,6.5\n"))
+        load_history(write("a", "build,test,t/s\n{},tg8,5.5\n{},tg8,6.5\n".format(*builds)))
+
+
+def test_a_bare_build_number_is_a_tag_for_git(write):
+    assert list(load_history(write("a", "build,test,t/s\n5010,tg8,5.5\n5000,tg8,6.5\n"))["ref"]) == [
+        "b5000",
+        "b5010",
+    ]
 
 
 @pytest.mark.parametrize(

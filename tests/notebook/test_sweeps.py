@@ -65,3 +65,11 @@ def test_a_set_up_never_races_itself():
     assert confirm_command([test | {"mla": 1}], [test | {"mla": 2}], "out").startswith(
         "# No llama-bench flag"
     )
+
+
+def test_a_hand_made_tables_words_become_llama_cpps():
+    assert server_flags({"type_k": "Q8_0", "ngl": "all", "mmap": "no"}) == "-ctk q8_0 -ngl 999 --no-mmap"
+
+
+def test_the_servers_command_says_where_fa_is_unknown():
+    assert "# add -fa off" in server_command({"threads": 2})

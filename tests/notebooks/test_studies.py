@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from samples import bench, jsonl, ops
-from series import rates, real_noise
+from series import rates, real_noise, step_finder
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +20,15 @@ def test_a_step_is_placed_and_a_level_series_has_none(correlation, least_placed,
     placed, false = rates(real_noise(), series=300, correlation=correlation)
     assert placed >= least_placed
     assert false <= most_false
+
+
+@pytest.mark.parametrize(
+    "ending", [[70, 100, 100, 80, 81, 80], [70, 100, 80, 81], [80, 80, 100, 100, 80], [80, 60, 80, 81, 80]]
+)
+def test_an_odd_build_does_not_move_the_step_beside_it(ending):
+    values = np.array([100, 101, 99, 100, 101, 100, *ending])
+    last_good = np.flatnonzero(values > 95)[-1]
+    assert step_finder()(values) == [last_good + 1]
 
 
 def test_a_loss_in_the_last_two_builds_is_a_possible_step_there(run, write):

@@ -77,6 +77,10 @@ def test_the_options_never_override_what_a_table_says():
     "text",
     [
         "| test | old (J) | new (J) |\n| tg8 | 10.0 | 20.0 |\n",
+        "| test | old | new | speedup |\n| pp8 | 400 | 500 | 0.80 |\n",
+        "| test | new | old | change |\n| pp8 | 500 | 400 | 25% slower |\n",
+        "| test | old | new |\n| tg8 ↓ | 10.0 | 20.0 |\n",
+        "| test | old | new |\n| tg8 | 10.0 | 20.0 |\n\nAll in secs.\n",
         "| test | old | new |\n| tg8 | 10.0 W | 20.0 W |\n",
         "tool,phase,value,unit,side\nmine,prompt,10,joules,before\nmine,prompt,20,joules,after\n",
     ],

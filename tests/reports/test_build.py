@@ -4,6 +4,7 @@ import errno
 from pathlib import Path
 
 import nbformat
+import papermill
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -141,6 +142,14 @@ def test_an_executed_copy_is_replaced_until_somebody_edits_it(labbook_command, t
     edit("0_start.ipynb", "'an hour of work'")
     assert labbook_command("build", "start", "--out", ".").status == 2
     assert "an hour of work" in Path("0_start.ipynb").read_text()
+
+
+def test_a_users_own_papermill_run_is_never_replaced(labbook_command, notebooks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("out").mkdir()
+    papermill.execute_notebook(notebooks / "0_start.ipynb", "out/0_start.ipynb", kernel_name="python3")
+    assert labbook_command("export", "out/0_start.ipynb", "--out", "out").status == 0
+    assert labbook_command("build", "start", "--out", "out").status == 2
 
 
 def test_in_a_folder_from_lab_the_copies_are_built(labbook_command, tmp_path, monkeypatch):

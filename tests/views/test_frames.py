@@ -68,3 +68,11 @@ def test_without_an_axis_the_speedups_are_drawn_with_their_range():
     )
     [segment] = comparison.plot().axes[0].collections[0].get_segments()
     assert list(segment[:, 0]) == list(comparison.rows.loc[0, ["low", "high"]])
+
+
+@pytest.mark.parametrize(
+    ("title", "cells"), [("build", ("b5000", "b5010")), ("date", ("2026-03-01", "2026-03-02"))]
+)
+def test_labels_tell_builds_and_days_apart(write, title, cells):
+    rows = labbook.read(write("a", title + ",test,ms\n{},tg8,5.5\n{},tg8,6.5\n".format(*cells)))
+    assert list(labbook.labels(rows)) == [f"{title}={cell}" for cell in cells]

@@ -19,6 +19,13 @@ KINDS_OF_DIFFERENCE = {
     **dict.fromkeys(["device", "cpu"], Kind.OTHER_MACHINE),
     "file": Kind.NOT_CONFIRMED,
 }
+# What shows a label to speak of a model, or of a machine.
+TELLING_WORDS = {
+    Kind.OTHER_MODEL: re.compile(r"\b(?:\d+(?:\.\d+)?B|I?Q\d_\w+)\b", re.IGNORECASE),
+    Kind.OTHER_MACHINE: re.compile(
+        r"\b(?:[RG]TX ?\d{4}|RX ?\d{3,4}|[AHPV]\d{2,3}|M\d(?: Pro| Max| Ultra)?)\b"
+    ),
+}
 
 
 def other_setups(
@@ -36,6 +43,18 @@ def other_setups(
             values = f"{old[differ].iloc[0]!r} and {new[differ].iloc[0]!r}"
             message = f"The sides differ in {name} ({values}), which may be the whole change."
             yield differ, Problem(kind, f"{message} To compare those on purpose, add --by {name}.")
+
+
+def other_headings(before: pd.DataFrame, after: pd.DataFrame) -> list[Problem]:
+    """Find sides whose labels name other models or machines, as `master (8B)` and `PR (1B)` do."""
+    problems = {}
+    for old, new in zip(column(before, "heading").map(text), column(after, "heading").map(text), strict=True):
+        for kind, words in TELLING_WORDS.items():
+            named = [{word.lower().replace(" ", "") for word in words.findall(side)} for side in (old, new)]
+            if not (named[0] <= named[1] or named[1] <= named[0]):
+                message = f"The sides stand under {old!r} and {new!r}, which may be the whole change."
+                problems[kind] = Problem(kind, f"{message} To compare those on purpose, add --by heading.")
+    return list(problems.values())
 
 
 def _is_renamed(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:

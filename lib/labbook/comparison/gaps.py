@@ -14,8 +14,8 @@ REPEATED_TEST = (
     "averaged. Keep one of them, or have llama-bench name the files with -o jsonl."
 )
 MAYBE_LAUNCHES = (
-    "Equal rows may be different machines or model files, so they are not averaged. "
-    "If they are launches of one set-up, each in its own file or table, add --as-launches."
+    "Equal rows may be different builds, machines or model files, so they are not averaged. Keep one of "
+    "them. If they are launches of one set-up, each in its own file or table, compare takes --as-launches."
 )
 
 

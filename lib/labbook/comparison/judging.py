@@ -37,7 +37,7 @@ def judge(pairing: Pairing, sides: Sides, count: int, threshold: float) -> tuple
             if problem.kind not in [known.kind for known in problems]:
                 problems.append(problem)
             is_sound &= ~applies.to_numpy()
-        problems += checks.token_counts(old, new)
+        problems += checks.token_counts(old, new) + checks.other_headings(whole_old, whole_new)
     rows["confirmed"] = is_sound & (rows["verdict"] != "unclear")
     problems += checks.odd_launches(before, after, new["launch"])
     problems += checks.typed_speedups(old, new, rows["speedup"])

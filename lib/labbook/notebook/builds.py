@@ -29,20 +29,29 @@ def find_builds(rows: pd.DataFrame) -> pd.DataFrame:
     release = release.fillna(stated.agg(" ".join, axis="columns").str.extract(RELEASE)[0].astype(float))
     reported = pd.to_numeric(column(rows, "info_build_number"), errors="coerce")
     typed = pd.to_numeric(column(rows, "info_build"), errors="coerce")
-    number = release.fillna(reported.where(reported >= FIRST_BUILD)).fillna(typed.where(typed > 0))
+    number = release.fillna(reported.where(reported >= FIRST_BUILD)).fillna(typed.where(typed % 1 == 0))
     time = _times(rows, places, is_needed=number.isna().any())
     if number.isna().any() and time.isna().any():
-        lost = rows["source"][number.isna() & time.isna()]
-        raise InputError(f"Nothing says where {next(iter(lost), 'each file')} belongs in the order. {NEEDED}")
+        raise _no_order(rows[number.isna() & time.isna()])
 
     tag = ("b" + number.map(text).astype(str)).where(release.notna() | (number >= FIRST_BUILD), "")
-    ref = tag.where(release.notna() | (commit == ""), commit)
+    ref = tag.where(release.notna() | (commit == "") | (tag == "b" + commit), commit)
     build = (tag + " (" + ref + ")").where((tag != "") & (tag != ref), ref)
     moment = time.dt.strftime("%Y-%m-%d %H:%M:%S").str.removesuffix(" 00:00:00")
     build = build.mask(build == "", moment.where(number.isna(), number.map(text)))
     found = pd.DataFrame({"build": build, "ref": ref, "number": number, "time": time})
     order = _in_order(found, is_one_text=rows["source"].nunique() == 1)
     return found.sort_values("build", key=lambda builds: builds.map(order.index), kind="stable")
+
+
+def _no_order(lost: pd.DataFrame) -> InputError:
+    """Make the error for these rows, which have neither a build's number nor a time."""
+    dates = lost[date_columns(lost)].stack().dropna()
+    if len(dates):
+        return InputError(f"Cannot read {text(dates.iloc[0])!r} as a date. Write dates as 2026-03-24.")
+    return InputError(
+        f"Nothing says where {next(iter(lost['source']), 'each file')} belongs in the order. {NEEDED}"
+    )
 
 
 def date_columns(rows: pd.DataFrame) -> list[str]:

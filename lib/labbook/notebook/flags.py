@@ -4,9 +4,12 @@ import shlex
 from collections.abc import Collection, Iterable
 
 from labbook.measurements import Record, text
-from labbook.settings import AUTO, SETTINGS, Role, role_of
+from labbook.pastes.spellings import SWITCH
+from labbook.settings import AUTO, SETTINGS, Role, defaults_of, role_of
 
 SERVER_DEFAULTS = {"fa": AUTO, "ngl": AUTO}  # where they are not llama-bench's usual ones
+FA_UNKNOWN = "add -fa off for results from before b9437: nothing in them says whether it was off"
+TYPED_NUMBERS = SWITCH | {"all": 999}
 BENCH_SEPARATORS = {"ts": "/", "dev": "/", "ot": ";"}  # the server takes commas
 
 
@@ -53,7 +56,8 @@ def server_command(settings: Record) -> str:
     changed = {
         name: value for name, value in _stated(settings).items() if not _is_server_default(name, value)
     }
-    return f"llama-server -m {shlex.quote(_model(settings))} {server_flags(changed)}".rstrip()
+    command = f"llama-server -m {shlex.quote(_model(settings))} {server_flags(changed)}".rstrip()
+    return command if "fa" in _stated(settings) else f"{command}  # {FA_UNKNOWN}"
 
 
 def server_flags(settings: Record) -> str:
@@ -71,7 +75,16 @@ def server_flags(settings: Record) -> str:
 
 def _stated(settings: Record) -> Record:
     """The settings that have a value: the known ones in their usual order, then the others."""
-    return {name: settings[name] for name in [*SETTINGS, *settings] if text(settings.get(name))}
+    names = [name for name in [*SETTINGS, *settings] if text(settings.get(name))]
+    return {name: _as_llama_cpp_spells(name, settings[name]) for name in names}
+
+
+def _as_llama_cpp_spells(name: str, value: object) -> object:
+    """A hand-made table may say `no` for 0, or `Q8_0` for `q8_0`."""
+    if name in ("type_k", "type_v"):
+        return text(value).lower()
+    is_numeric = any(isinstance(default, int) for default in defaults_of(name))
+    return TYPED_NUMBERS.get(text(value).lower(), value) if is_numeric else value
 
 
 def _model(settings: Record) -> str:

@@ -15,7 +15,8 @@ MAX_TITLE_WORDS = 5  # a longer line is a sentence, in which `prompt` or `time` 
 UNIT_IN_TEXT = re.compile(rf"(?<![^\W_])(?<![/'.])(?:{ANY_UNIT})(?![^\W_]|/)", re.IGNORECASE)
 ALSO_WORDS = {"s", "us", "ns", "sec", "secs", "seconds"}  # or parts of names, as in Q4_K_S
 SPEAKS_OF_TIMES = re.compile(
-    r"(?:lower|less|smaller) is better|\blatenc(?:y|ies)\b|\bin (?:ms|(?:m|u|milli|micro)?seconds)\b",
+    r"(?:lower|less|smaller) is better|\blatenc(?:y|ies)\b|\bwall[ -]?(?:clock|time)\b"
+    r"|\bin (?:[mµ]s|(?:m|u|milli|micro)?sec(?:ond)?s)\b",
     re.IGNORECASE,
 )
 

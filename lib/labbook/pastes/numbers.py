@@ -23,6 +23,8 @@ FIGURE = re.compile(
 )
 UNIT_IN_BRACKETS = re.compile(rf"\(({ANY_UNIT})\)$")  # `12 (ms)` has no remark
 GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[\s'\u2019_]\d{3})++(?!\d)")  # thousands, as in 1 402,5
+# A remark that is a result of its own: `132 (104 with FA)`, `50.2 (was 61.3)`, `18.3 (OOM at 8k)`.
+SECOND_RESULT = re.compile(r"[(\[](?:(?:was|from|vs\.?) \d|[\d.]+ (?:with|w/)|[^()]*\b(?:OOM|crash))", re.I)
 TYPED_CHANGE = re.compile(r"([-+]?\d++(?:\.\d++)?) ?([%x×])")
 
 
@@ -138,6 +140,8 @@ def read_figure(cell: str) -> Figure:
     if not match:
         number(cell)
         raise Unreadable(f"{cell[:40]!r} is not a figure")
+    if SECOND_RESULT.search(cell):
+        raise Unreadable(f"{cell[:40]!r} holds a second result; give that a row or a column of its own")
     mean, kilo, deviation, rate, other_unit = match.groups()
     unit = unit_name(rate or other_unit or "")
     if other_unit and not unit:
@@ -157,6 +161,21 @@ def first_number(cell: str) -> float:
     """Return the number with which a cell starts, or nan."""
     start = re.match(r"\d++(?:\.\d++)?", cell)
     return float(start[0]) if start else math.nan
+
+
+def typed_direction(cell: str, is_factor: bool) -> int:
+    """Return 1 where a typed change says faster, -1 where it says slower, and else 0.
+
+    With `is_factor`, a bare number such as 0.78 is a speedup.
+    """
+    if word := re.search("faster|slower", cell.lower()):
+        return 1 if word[0] == "faster" else -1
+    if re.match(r"[-+].*%", cell):
+        return 1 if cell[0] == "+" else -1
+    factor = re.fullmatch(r"(\d+(?:\.\d+)?) ?([x×]?)", cell)
+    if not factor or not (factor[2] or is_factor) or float(factor[1]) == 1:
+        return 0
+    return 1 if float(factor[1]) > 1 else -1
 
 
 def _match_figure(cell: str) -> re.Match[str] | None:

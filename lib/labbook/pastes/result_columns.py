@@ -18,7 +18,8 @@ from labbook.units import is_time
 
 MAX_TITLE_LENGTH = 100
 RATIO = re.compile(
-    r"(?<![\w/-])(?:speed[ -]?up|ratio|delta|change|diff(?:erence)?|gain|improvement|uplift)(?![\w/-])|[%Δ]",
+    r"(?<![\w/-])(?:speed[ -]?up|ratio|delta|change|diff(?:erence)?|gain|improvement|uplift|saved|savings?)"
+    r"(?![\w/-])|[%Δ]",
     re.IGNORECASE,
 )
 # The times and the total from which batched-bench's two rates follow.

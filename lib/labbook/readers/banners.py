@@ -1,4 +1,4 @@
-"""Log lines that say something about the results near them: the device, the build, the settings."""
+"""Log lines that say something about the results near them: the device, build, model and settings."""
 
 import re
 
@@ -10,6 +10,8 @@ DEVICE = re.compile(r"(?:ggml_vulkan: (\d{1,3}) = |^\s*Device (\d{1,3}): |Device
 BACKEND = re.compile(r"^\s*Backend \d+/\d+(?:: | \()(\w+)")
 BUILD_BELOW_TABLE = re.compile(r"^\s*build: `?([0-9a-f]{7,40})`? \((\d{1,9})\)", re.IGNORECASE)
 BUILD_IN_LOG = re.compile(r"\bbuild *: (?:(\d{1,9}) \(|b(\d{1,9})-)([0-9a-f]{7,40})\b")
+MODEL_FILE = re.compile(r"""(?:loading model ['"]|loaded meta data .* from )(?:.*[/\\])?([^/\\]+\.gguf)""")
+CRASH = re.compile(r"^(?:CUDA|ROCm|HIP) error: |\(core dumped\)|^Segmentation fault|^Killed$")
 
 
 def devices_in(output: str) -> list[str]:
@@ -28,6 +30,7 @@ class Banners:
         self.devices: list[str] = []
         self.backend: str | None = None
         self.build: Record = {}
+        self.model_file: str | None = None
         self.next_settings: Record = {}  # batched-bench's, for the table that follows
         self.speaker: str | None = None  # the tool whose results came first after the device's banner
         self.silent: set[str] = set()  # the tools that have printed results without one
@@ -50,6 +53,8 @@ class Banners:
                 record["side"] = side or record.get("side")
         elif build := BUILD_IN_LOG.search(line):
             self.build = {"info_build_commit": build[3], "info_build_number": int(build[1] or build[2])}
+        elif model := MODEL_FILE.search(line):
+            self.model_file = model[1]
         else:
             return False
         return True
@@ -63,4 +68,6 @@ class Banners:
             found["device"] = ", ".join(self.devices)
         else:
             self.silent.add(tool)
+        if self.model_file and tool == "timings":  # which name no model themselves
+            found["file"] = self.model_file
         return found | ({"backend": self.backend} if self.backend and record["phase"] == "op" else {})

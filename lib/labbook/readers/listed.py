@@ -18,6 +18,7 @@ BULLET = re.compile(r"\s*+(?:[-*•+]|\d{1,2}\.)\s++")
 RATE = re.compile(rf"(?<![-+\w.,])({NUMBER})(?: ?± ?{NUMBER})? ?(?:{TOKENS_PER_SECOND})\b", re.IGNORECASE)
 DURATION = "|".join(spellings for spellings, _ in DURATIONS.values())
 TIME = re.compile(rf"(?<![-+\w.,])({NUMBER}) ?(?:{DURATION})\b")
+CHANGE = re.compile(r"(?<![\w.])(\d+\.\d+) ?(?:[-=]>|→) ?(\d+\.\d+)(?![\w.])")  # 55.2 -> 44.1
 LOG_LINE = re.compile(r" = |^\S*\w_\w\S*:|^[\d.]+ [IWED] |^main: ")
 
 
@@ -49,7 +50,8 @@ def loose_figures(line: str) -> list[str]:
     has_side = parse_label(line).side is not None
     rates = RATE.findall(line) if names_work or is_listed or has_side else []
     times = TIME.findall(line) if is_listed and (names_work or TIME_NAME.search(line)) else []
-    return with_points([*rates, *times])
+    changes = [figure for pair in CHANGE.findall(line) for figure in pair] if is_listed or names_work else []
+    return with_points([*rates, *times, *changes])
 
 
 def repeats(figure: str, records: list[Record]) -> bool:

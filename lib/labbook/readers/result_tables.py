@@ -16,10 +16,11 @@ from labbook.pastes.numbers import (
     first_number,
     is_measured,
     read_figure,
+    typed_direction,
     written_unit,
 )
 from labbook.pastes.result_columns import Column, is_ratio, is_statistic, result_columns
-from labbook.pastes.side_words import names_side, parse_label
+from labbook.pastes.side_words import Direction, direction, names_side, parse_label
 from labbook.pastes.spellings import as_settings, setting_value
 from labbook.pastes.workloads import OTHER_MEASURE, TEST, named_time, named_work, phase_of_time
 from labbook.readers import backend_ops, batched_bench
@@ -74,7 +75,7 @@ class ResultTable:
             if FAILED.fullmatch(cell):
                 records.append(record | {"value": math.nan, FAILURE: cell})
             elif not self._is_gap(cell, column):
-                records += self._read_cell(cell, record, self._unit_of(column, row_unit))
+                records += self._read_cell(cell, record, self._unit_of(column, row_unit), row)
         if not any(is_measured(record["value"]) or FAILURE in record for record in records):
             raise Unreadable("the row holds no figure above zero")
         return records
@@ -164,13 +165,13 @@ class ResultTable:
         is_uniform = len(beside) == 1 and ("test" not in self.titles or column.unit_in_cells is None)
         return row_unit or column.unit or (beside.pop() if is_uniform else None)
 
-    def _read_cell(self, cell: str, record: Record, unit: str | None) -> list[Record]:
+    def _read_cell(self, cell: str, record: Record, unit: str | None, row: Record) -> list[Record]:
         """A cell such as `10.0 → 12.5` holds both sides."""
         parts = ARROW.split(cell)
         sides = ["before", "after"] if len(parts) == 2 else [record["side"]] * len(parts)
         records = []
         for side, figure in zip(sides, map(read_figure, parts), strict=True):
-            own_unit = figure.unit or written_unit(cell) or unit or self._unstated_unit(record)
+            own_unit = figure.unit or written_unit(cell) or unit or self._unstated_unit(record, row)
             if own_unit == "us" and record["phase"] == "op":
                 own_unit = "us/run"
             if "metric" in record and not is_time(own_unit) and named_time(record["metric"])[0]:
@@ -189,7 +190,7 @@ class ResultTable:
             records.append(record | measured)
         return records
 
-    def _unstated_unit(self, record: Record) -> str:
+    def _unstated_unit(self, record: Record, row: Record) -> str:
         """The figures of a test or phase are t/s, unless something says or suggests otherwise."""
         if unit := self.caption.unit():
             return unit
@@ -202,7 +203,19 @@ class ResultTable:
             )
         if unknown := self._unknown_unit():
             raise Unreadable(f"{unknown!r} is not a unit that is known; if it is no unit, give --unit")
+        if self._suggests_less_is_better(row):
+            raise Unreadable("the table has no unit, and suggests that less is better; give --unit")
         return "t/s"
+
+    def _suggests_less_is_better(self, row: Record) -> bool:
+        """Look for a ↓ beside a test or title, and for a typed speedup that runs against the figures."""
+        if any("↓" in label for label in [str(row.get("test")), *self.titles.values()]):
+            return True
+        figures = {direction(c.side or ""): first_number(str(row[name])) for name, c in self.columns.items()}
+        change = figures.get(Direction.CHANGE, math.nan) - figures.get(Direction.BASELINE, math.nan)
+        ratios = [name for name, title in self.titles.items() if is_ratio(title)]
+        typed = [typed_direction(str(row[name]), is_factor=name.startswith("speed")) for name in ratios]
+        return len(self.columns) == 2 and any(sign * change < 0 for sign in typed)
 
     def _unknown_unit(self) -> str | None:
         """Find a word in brackets that all result columns share, as in `master (J)` and `PR (J)`."""

@@ -17,7 +17,7 @@ from labbook.pastes.spellings import name_columns
 from labbook.pastes.tables import Tables
 from labbook.problems import Kind, Problem
 from labbook.readers import backend_ops, batched_bench, listed, llama_bench, result_tables, saved, timings
-from labbook.readers.banners import Banners
+from labbook.readers.banners import CRASH, Banners
 from labbook.readers.result_tables import FAILURE, ResultTable
 
 # The formats with fixed fields. Each has knows(titles) and measure(row, titles), for a row or an object.
@@ -68,7 +68,7 @@ def collect(
             continue
         for record in found:
             if FAILURE in record:
-                message = f"a result says {record[FAILURE]!r}"
+                message = f"it says {record[FAILURE]!r}"
                 problems.append(Problem(Kind.NOT_MEASURED, message, source, line, record.get("side")))
             elif is_measured(record["value"]):
                 record.setdefault("source", source)
@@ -133,6 +133,8 @@ class Scanner:
             return records
         if LOOKS_LIKE_RESULT.search(line):
             raise Unreadable("it looks like a result, but is incomplete or has no header above it")
+        if CRASH.search(line):
+            return [{FAILURE: line[:60], "side": self.headings.settings().get("side")}]
         if is_plain:
             self.take_text(line, number)
         return []

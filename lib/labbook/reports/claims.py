@@ -14,8 +14,10 @@ def as_json(results: Record) -> bytes:
 def read(page: Path) -> list[Record] | None:
     """Return the claims beside a page; None where there is no such file, or it is something else."""
     try:
-        found = json.loads(page.with_suffix(".json").read_bytes())["claims"]
-        return found if all({"claim", "verdict"} <= claim.keys() for claim in found) else None
+        tables = json.loads(page.with_suffix(".json").read_bytes())
+        has_only_tables = all(isinstance(rows, list) for rows in tables.values())
+        has_verdicts = all({"claim", "verdict"} <= claim.keys() for claim in tables["claims"])
+        return tables["claims"] if has_only_tables and has_verdicts else None
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
 

@@ -20,7 +20,7 @@ def check_replaceable(file: Path) -> None:
     is_ours = {".html": is_our_page, ".json": _is_our_claims, ".ipynb": is_our_copy}[file.suffix]
     if not is_free(file) and not is_ours(file):
         raise InputError(
-            f"That would overwrite {file}, which labbook did not write, or which was changed since. "
+            f"That would overwrite {file}, which is not as labbook left it. "
             "Move it away, or give --out another folder."
         )
 
@@ -41,8 +41,10 @@ def is_our_copy(file: Path) -> bool:
         return False
     if "labbook" in notebook.metadata:
         return bool(notebook.metadata["labbook"] == {"cells": _fingerprint(notebook)})
-    # Stored folders have copies without a mark. There, the page beside it vouches for one.
-    return "papermill" in notebook.metadata and is_our_page(file.with_name(page_name(file)))
+    # Stored folders have copies without a mark. Only `build` gave papermill an absolute path, beside a page.
+    was_built_here = notebook.metadata.get("papermill", {}).get("output_path") == str(file.absolute())
+    has_new_cells = any("papermill" not in cell.metadata for cell in notebook.cells)
+    return was_built_here and not has_new_cells and is_our_page(file.with_name(page_name(file)))
 
 
 def page_name(notebook: Path) -> str:

@@ -41,12 +41,14 @@ def distinguishing(rows: pd.DataFrame, ignore: Collection[str] = ()) -> list[str
 def labels(rows: pd.DataFrame, ignore: Collection[str] = ()) -> pd.Series:
     """Give each row a short name, such as `Gen4, prompt` or `hsk=64, kv=4096`.
 
-    It holds what tells the row from the others: its settings, its test, and if need be its unit and build.
+    It holds what tells the row from the others: its settings, its test, and if need be its unit, build or date.
     """
     shown = rows if {"pp", "tg", "depth", "phase"} & set(ignore) else with_test_names(rows)
-    shown = shown.assign(build=column(shown, "build").astype(object).fillna(column(shown, COMMIT)))
-    names = distinguishing(shown.drop(columns="build"), ignore)
-    for name in ("unit", "build"):
+    names = distinguishing(shown.drop(columns="build", errors="ignore"), ignore)
+    build = column(shown, "build").astype(object)
+    build = build.fillna(column(shown, COMMIT)).fillna(column(shown, "info_build"))
+    shown = shown.assign(build=build, date=column(shown, "info_date"))
+    for name in ("unit", "build", "date"):
         groups = numbered(shown, ["tool", *ignore, *names])
         if column(shown, name).groupby(groups).nunique().max() > 1:
             names.append(name)
