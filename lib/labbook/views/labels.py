@@ -41,7 +41,7 @@ def distinguishing(rows: pd.DataFrame, ignore: Collection[str] = ()) -> list[str
 def labels(rows: pd.DataFrame, ignore: Collection[str] = ()) -> pd.Series:
     """Give each row a short name, such as `Gen4, prompt` or `hsk=64, kv=4096`.
 
-    It holds what tells the row from the others: its settings, its test, and if need be its unit, build or date.
+    It holds what tells the row from the others: settings and test, and if need be unit, build or date.
     """
     shown = rows if {"pp", "tg", "depth", "phase"} & set(ignore) else with_test_names(rows)
     names = distinguishing(shown.drop(columns="build", errors="ignore"), ignore)
