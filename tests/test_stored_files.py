@@ -1,4 +1,4 @@
-"""What the first release stored still opens whole."""
+"""What earlier releases stored still opens whole."""
 
 import csv
 import json
@@ -7,9 +7,11 @@ import pytest
 
 import labbook
 from labbook.measurements import to_records
+from pages import HOLDS, Page
 from samples import INPUTS
 
 RELEASE = INPUTS / "release-1"
+LATER = INPUTS / "release-677fc57"
 
 
 @pytest.mark.parametrize("name", ["read.json", "saved-run.json", "bench.json"])
@@ -32,3 +34,15 @@ def test_a_run_keeps_its_confirmed_verdicts(paths):
     rows = labbook.compare(*(RELEASE / path for path in paths)).rows
     assert list(rows["speedup"].round(3)) == [1.687, 1.266]
     assert list(rows["confirmed"]) == [True, True]
+
+
+def test_a_run_of_two_builds_keeps_its_commits():
+    comparison = labbook.compare(LATER / "run")
+    assert list(comparison.rows["speedup"].round(3)) == [1.994]
+    assert comparison.rows["confirmed"].all()
+    assert "slow at 3f45af788" in comparison.about[0]
+
+
+def test_a_study_still_builds(labbook_command, tmp_path):
+    assert labbook_command("build", LATER / "study.ipynb", "--out", tmp_path).status == 0
+    assert Page(tmp_path / "study.html").verdicts == [HOLDS, HOLDS]
