@@ -4,7 +4,8 @@ INSTALLED := .venv/.installed
 
 NOTEBOOKS := $(wildcard notebooks/[0-9]*_*.ipynb)
 PAGES := $(subst 0_start,index,$(NOTEBOOKS:notebooks/%.ipynb=reports/%.html))
-SOURCES := $(NOTEBOOKS) $(wildcard data/*/* data/*/*/* data/*/*/*/*/run.json lib/labbook/*.py lib/labbook/*/*.* lib/labbook/*/*/*.py lib/labbook/*/templates/*)
+SOURCES := $(NOTEBOOKS) $(wildcard data/*/* data/*/*/* data/*/*/*/*/run.json)
+SOURCES += $(wildcard lib/*/*.py lib/*/*/*.py tools/*/*.py tools/*/*/*.py tools/*/*/*/*.py tools/*/*/templates/*)
 
 .PHONY: all test lab tidy
 
@@ -23,6 +24,7 @@ test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadfile $(if $(ALL),,-m "not (slow or llamacpp or browser or compiler)")
 
 lab: $(INSTALLED)

@@ -23,6 +23,7 @@ dependencies:
   - seaborn>=0.13.2
   - typer>=0.16
   - hypothesis
+  - import-linter
   - markdown-it-py
   - mypy
   - psutil

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 import labbook
-from labbook.readers.runs import read_record
-from pages import Page
+from benchdata.formats.runs import read_record
+from page_reader import Page
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as out:

@@ -4,9 +4,9 @@ import json
 import shutil
 from pathlib import Path
 
+from benchdata.problems import problems_in
+from benchdata.table import is_setting
 from labbook.locations import DATA
-from labbook.measurements import is_setting
-from labbook.problems import problems_in
 
 PUBLISHED = DATA / "published"
 INPUTS = Path(__file__).with_name("inputs")

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 import labbook
 from labbook.notebook.history import RELEASES
-from labbook.reports.catalogue import named
+from labbook.pages.catalogue import named
 
 
 def step_finder():

@@ -6,8 +6,8 @@ import json
 import pytest
 
 import labbook
-from labbook.measurements import to_records
-from pages import HOLDS, Page
+from benchdata.table import to_records
+from page_reader import HOLDS, Page
 from samples import INPUTS
 
 RELEASE = INPUTS / "release-1"

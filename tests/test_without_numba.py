@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pages import Page
+from page_reader import Page
 
 
 @pytest.fixture

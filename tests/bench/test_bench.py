@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import labbook
+from benchdata.errors import RunError
+from benchdata.table import select
 from labbook import bench
 from labbook.bench.cpu import Cpu
 from labbook.bench.running import EXPERIMENTS
 from labbook.bench.timing import Trial, race
-from labbook.errors import RunError
 from labbook.llamacpp import ggml
 from labbook.locations import DATA
-from labbook.measurements import select
 from samples import ops
 
 SMALL = {"kv": 70, "length": 50, "npp": 20, "ntg": 3, "npl": 3, "queries": 5, "depth": 40, "d": 64}

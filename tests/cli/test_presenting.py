@@ -7,9 +7,9 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 import labbook
-from labbook.readers import parse
-from labbook.views import overview
-from pages import Page
+from benchdata.reading import parse
+from benchdata.show import overview
+from page_reader import Page
 from samples import batched, bench
 
 HOSTILE = "<img src=x onerror=y> $\\frac$ *a* [b]"

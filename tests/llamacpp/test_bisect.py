@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from benchdata.comparison.statistics import verdict
+from benchdata.problems import EFFECTS, Kind, Problem
 from labbook.cli.bisecting import Answer, answer
-from labbook.comparison.statistics import verdict
-from labbook.problems import EFFECTS, Kind, Problem
 from repositories import commit, git, make_repository, set_rate
 
 RUN = ["run", "--repo", ".", "--before", "good", "--after", "HEAD", "--command", "llama-bench"]

@@ -8,11 +8,11 @@ import gguf
 import pytest
 
 import labbook
-from labbook.measurements import settings_of
+from benchdata.settings import defaults_of
+from benchdata.table import settings_of
 from labbook.notebook import bench_command, confirm_command, load_sweep, server_command
-from labbook.reports.build import build_reports
-from labbook.settings import defaults_of
-from pages import Page
+from labbook.pages.build import build_reports
+from page_reader import Page
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from pages import Page
+from page_reader import Page
 from repositories import commit, eventually, git, make_repository, set_rate
 
 pytestmark = pytest.mark.compiler

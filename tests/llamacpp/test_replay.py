@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from benchdata.formats.runs import read_record
 from labbook.llamacpp import distributions, hardware, recipes
 from labbook.llamacpp.recipes import RECIPES, find_recipe
 from labbook.notebook.replays import REPLAYS
-from labbook.readers.runs import read_record
-from pages import HOLDS, Page
+from page_reader import HOLDS, Page
 from repositories import make_repository
 
 ALL = [(file.stem, on) for file in sorted(RECIPES.glob("pr*.toml")) for on in tomllib.loads(file.read_text())]

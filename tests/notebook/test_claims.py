@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 
 import labbook
+from benchdata.reading import parse
 from labbook.notebook import Claim, judge, load_comparison
-from labbook.readers import parse
-from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
+from page_reader import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from samples import bench
 
 YES, NO, OPEN = HOLDS, DOES_NOT_HOLD, CANNOT_TELL

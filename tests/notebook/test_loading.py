@@ -1,8 +1,8 @@
 import pytest
 
 import labbook
+from benchdata.problems import Kind
 from labbook.notebook import Claim, judge, load_comparison, load_post, measure, show_switch
-from labbook.problems import Kind
 from samples import INPUTS, PUBLISHED, batched, bench, kinds, ops, timings
 
 TIMINGS, BATCHED = {"timings": []}, {"batched-bench": ["B"]}

@@ -1,9 +1,9 @@
 import papermill
 import pytest
 
-from labbook.reports.catalogue import choose
-from labbook.reports.pages import export_pages
-from pages import Page
+from labbook.pages.catalogue import choose
+from labbook.pages.pages import export_pages
+from page_reader import Page
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
+from page_reader import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from samples import INPUTS, PUBLISHED, bench, jsonl
 
 pytestmark = pytest.mark.slow

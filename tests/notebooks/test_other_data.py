@@ -6,8 +6,8 @@ import nbformat
 import papermill
 import pytest
 
-from labbook.reports.catalogue import choose
-from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
+from labbook.pages.catalogue import choose
+from page_reader import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from samples import PUBLISHED, batched, bench, ops, timings
 
 pytestmark = pytest.mark.slow

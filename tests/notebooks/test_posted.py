@@ -3,10 +3,10 @@
 import pytest
 
 from browsing import check_accessibility, check_paper, check_phone
-from labbook.reports.build import build_reports
-from labbook.reports.catalogue import all_notebooks
-from labbook.reports.ownership import page_name
-from pages import CANNOT_TELL, DOES_NOT_HOLD, HOLDS, Page
+from labbook.pages.build import build_reports
+from labbook.pages.catalogue import all_notebooks
+from labbook.pages.ownership import page_name
+from page_reader import CANNOT_TELL, DOES_NOT_HOLD, HOLDS, Page
 
 EXPECTED = {  # each claim's set-up, verdict and mean speedup
     "index": [],

@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import gmean
 
 from labbook.locations import ROOT
-from labbook.reports.catalogue import choose
+from labbook.pages.catalogue import choose
 
 
 def gain(ratio, digits=0):

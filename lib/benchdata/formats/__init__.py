@@ -1,0 +1,1 @@
+"""The output of llama.cpp's tools, a module for each. `scanner` hands each line to the right one."""

@@ -1,0 +1,46 @@
+"""What the rows already say, in forms that are pleasant to plot: names, numbers and timestamps."""
+
+import pandas as pd
+
+from benchdata.table import column, text
+from benchdata.text.dates import read_dates
+from benchdata.text.numbers import Unreadable
+
+
+def with_extras(rows: pd.DataFrame) -> pd.DataFrame:
+    """Derive `test`, `size_gib`, `params_b` and `measured_at` anew."""
+    tests = test_names(rows)
+    if (own := column(rows, "test").where(tests.isna())).notna().any():
+        rows = rows.assign(its_test=own)  # a user's own column of that name tells rows apart
+    return rows.assign(
+        test=tests.where(tests.notna(), column(rows, "its_test")),
+        size_gib=_amounts(column(rows, "size"), {"mib": 2**-10, "gib": 1}),
+        params_b=_amounts(column(rows, "params"), {"m": 1e-3, "b": 1}),
+        measured_at=_timestamps(column(rows, "info_test_time")),
+    )
+
+
+def test_names(rows: pd.DataFrame) -> pd.Series:
+    """llama-bench's names for its tests, such as `pp512` or `tg128 @ d4096`."""
+    sizes = rows.reindex(columns=["pp", "tg", "depth"]).apply(pd.to_numeric, errors="coerce")
+    tests = pd.Series([_test_name(*row) for row in sizes.to_numpy(float)], rows.index, dtype=object)
+    return tests.where(rows["tool"] == "llama-bench").infer_objects()
+
+
+def _test_name(pp: float, tg: float, depth: float) -> str | None:
+    work = "+".join(f"{name}{size:.0f}" for name, size in [("pp", pp), ("tg", tg)] if size > 0)
+    return f"{work} @ d{depth:.0f}" if work and depth > 0 else work or None
+
+
+def _timestamps(cells: pd.Series) -> pd.Series:
+    """Dates that can be read in two ways stay gaps. A history, which needs their order, refuses them."""
+    try:
+        return read_dates(cells)
+    except Unreadable:
+        return read_dates(cells.where(cells.isna()))
+
+
+def _amounts(cells: pd.Series, units: dict[str, float]) -> pd.Series:
+    """Such as 0.5 for `512.00 MiB`."""
+    parts = cells.map(text).astype(str).str.lower().str.extract(r"^(\d+(?:\.\d+)?) ?([a-z]+)$")
+    return parts[0].astype(float) * parts[1].map(units).astype(float)

@@ -1,0 +1,111 @@
+"""Measurements in the columns that their tool prints."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from benchdata.show.labels import constants, differing, with_test_names
+from benchdata.show.table import Table, figure
+from benchdata.table import text, tidy
+
+BATCHED_COLUMNS = {  # header: column, decimals
+    "PP": ("pp", 0),
+    "TG": ("tg", 0),
+    "B": ("B", 0),
+    "N_KV": ("info_n_kv", 0),
+    "T_PP s": ("info_t_pp", 3),
+    "S_PP t/s": ("prompt", 2),
+    "T_TG s": ("info_t_tg", 3),
+    "S_TG t/s": ("generation", 2),
+    "T s": ("info_t", 3),
+    "S t/s": ("info_s", 2),
+}
+BENCH_COLUMNS = {"model", "size", "params", "backend", "ngl", "threads", "fa", "test"}
+
+
+def printed_tables(measurements: pd.DataFrame) -> list[Table]:
+    """A table for each file and tool."""
+    groups = measurements.groupby(["source", "tool"], sort=False, dropna=False)
+    return [printed_table(rows, f"{source}: {tool}") for (source, tool), rows in groups]
+
+
+def printed_table(rows: pd.DataFrame, title: str) -> Table:
+    """Measurements of one tool, with the settings that have no column in a note."""
+    rows = with_test_names(tidy(rows))
+    settings = [name for name in differing(rows) if name != "phase"]
+    # A tool's own columns have no room for a second side on the line, or for another unit.
+    tool, units = rows["tool"].iloc[0], set(rows["unit"])
+    is_merged = tool != "llama-bench" and rows["side"].nunique() > 1
+    is_crowded = rows.duplicated(["source", "line", "side", *["phase"] * (tool != "llama-bench")]).any()
+    is_usual = units <= {"t/s", "us/run"} and len(units) == 1 and not is_merged and not is_crowded
+    cells = (LAYOUTS.get(tool, _plain) if is_usual else _plain)(rows, settings)
+    shown = {str(name).lower() for name in cells} | {"phase", "name"}  # the title has the file's name
+    shared = constants(rows[[name for name in rows if name.lower() not in shown]])
+    return Table(title, cells, [f"All rows: {shared}."] if shared else [])
+
+
+def _batched(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+    rates = {phase: rows["value"].where(rows["phase"] == phase) for phase in ("prompt", "generation")}
+    lines = rows.assign(**rates).groupby(["source", "line"], sort=False, dropna=False).first()
+    cells = lines[[name for name in settings if name not in ("pp", "tg", "B")]].copy()
+    for header, (name, decimals) in BATCHED_COLUMNS.items():
+        if name in lines:
+            cells[header] = lines[name].map(f"{{:.{decimals}f}}".format, na_action="ignore")
+    return cells
+
+
+def _bench(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+    deviations = rows["stddev"].fillna(rows.get("info_printed_stddev", float("nan")))
+    rates = rows["value"].map(figure) + [f" ± {d:.2f}" if pd.notna(d) else "" for d in deviations]
+    headers = (rows["side"].map(text) + " t/s").str.strip()
+    columns = {header: rates.where(headers == header) for header in headers.unique()}
+    lines = rows.assign(**columns).groupby(["source", "line"], sort=False, dropna=False).first()
+    cells = lines[[n for n in rows if n in BENCH_COLUMNS or n in settings] + list(columns)].copy()
+    if "info_speedup" in lines:
+        cells["speedup"] = [f"{s:.3f}" if isinstance(s, int | float) else s for s in lines["info_speedup"]]
+    return cells
+
+
+def _ops(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+    cells = rows[settings].assign(runs=rows.get("info_runs"), **{"us/run": rows["value"].map(figure)})
+    details = rows.reindex(columns=["info_flop", "info_flops", "info_kib", "info_gib_s"])
+    cells[["work per run", "rate"]] = [
+        (_scaled(flop, "FLOP"), _scaled(flops, "FLOPS"))
+        if pd.notna(flop)
+        else (f"{text(kib)} kB", f"{gib_s:.2f} GB/s")
+        if pd.notna(kib)
+        else ("", "")
+        for flop, flops, kib, gib_s in details.to_numpy()
+    ]
+    return cells
+
+
+def _scaled(value: float, unit: str) -> str:
+    power = sum(value >= limit for limit in (1e6, 1e9, 1e12)) + 1
+    return f"{value / 1000**power:.2f} {' kMGT'[power]}{unit}"
+
+
+def _timings(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+    details = rows.reindex(columns=["info_ms", "info_tokens", "info_ms_per_token"])
+    return rows[[*settings, "phase"]].assign(
+        **{
+            "time ms": details["info_ms"].map("{:.2f}".format, na_action="ignore"),
+            "tokens": details["info_tokens"],
+            "ms per token": details["info_ms_per_token"].map("{:.2f}".format, na_action="ignore"),
+            "t/s": rows["value"].map(figure),
+        }
+    )
+
+
+def _plain(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+    names = [name for name in ("side", "phase") if name in rows and rows[name].nunique() > 1]
+    figures = rows["value"].map(figure) + [f" ± {figure(d)}" if pd.notna(d) else "" for d in rows["stddev"]]
+    return rows[[*settings, *names]].assign(value=figures, unit=rows["unit"])
+
+
+LAYOUTS: dict[str, Callable[[pd.DataFrame, list[str]], pd.DataFrame]] = {
+    "batched-bench": _batched,
+    "llama-bench": _bench,
+    "test-backend-ops": _ops,
+    "timings": _timings,
+}

@@ -1,0 +1,103 @@
+"""What a figure measures: said by its cell, its column, its row, the line above, or the user."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import labbook
+from benchdata.reading import parse
+from benchdata.units import UNITS, unit_name
+from samples import bench
+
+BARE = "| model | master | PR |\n|--|--|--|\n| m 1B | 10.0 | 20.0 |\n"
+# In each, the figure goes from 10 to 20. Beside it stand the unit and the phase.
+TEXTS = {
+    "in the titles": ("| test | old (ms) | new (ms) |\n| pp8 | 10.0 | 20.0 |\n", "ms", "prompt"),
+    "per token": (
+        "| test | old ms/token | new ms/token |\n| tg8 | 10.0 | 20.0 |\n",
+        "ms/token",
+        "generation",
+    ),
+    "in the cells": ("| test | old | new |\n| tg8 | 10.0 µs | 20.0 µs |\n", "us", "generation"),
+    "in a column": ("| test | unit | old | new |\n| pp8 | s | 10.0 | 20.0 |\n", "s", "prompt"),
+    "in the row": ("| metric | old | new |\n| TTFT (ms) | 10.0 | 20.0 |\n", "ms", "prompt"),
+    "a time above": (f"Time to first token, in ms:\n\n{BARE}", "ms", "prompt"),
+    "a test above": (f"### tg128 (t/s)\n\n{BARE}", "t/s", "generation"),
+    "any title": (
+        "| side | test | result |\n| old | tg8 | 10 t/s |\n| new | tg8 | 20 t/s |\n",
+        "t/s",
+        "generation",
+    ),
+    "a list": ("Before:\n- tg8: 10.0 t/s\n\nAfter:\n- tg8: 20.0 t/s\n", "t/s", "generation"),
+}
+
+
+@pytest.mark.parametrize(("text", "unit", "phase"), TEXTS.values(), ids=TEXTS)
+def test_more_of_a_time_is_a_loss_and_more_of_a_rate_a_gain(text, unit, phase):
+    comparison = labbook.compare(parse(text, "a"))
+    [row] = comparison.rows.itertuples()
+    assert (row.unit, row.phase, row.speedup) == (unit, phase, 2 if unit == "t/s" else 0.5)
+    assert comparison.problems == []
+
+
+@given(st.sampled_from(list(UNITS)), st.integers(11, 999))
+def test_every_unit_knows_its_direction(unit, after):
+    text = f"| test | old ({unit}) | new ({unit}) |\n| tg8 | 10.00 | {after}.00 |\n"
+    [speedup] = labbook.compare(parse(text, "a")).rows["speedup"]
+    assert (unit_name(unit), speedup > 1) == (unit, UNITS[unit].more_is_better)
+
+
+def test_seconds_meet_milliseconds():
+    comparison = labbook.compare(parse("| test | old | new |\n| pp8 | 900 ms | 1.80 s |\n", "a"))
+    assert list(comparison.rows["speedup"]) == [0.5]
+
+
+def test_a_time_beside_a_rate_is_a_row_of_its_own():
+    text = "| build | pp8 (ms) | tg8 (t/s) |\n| master | 5.0 | 50.0 |\n| PR | 10.0 | 100.0 |\n"
+    assert list(labbook.compare(parse(text, "a")).rows["speedup"]) == [0.5, 2]
+
+
+def test_a_refusal_names_the_options_that_settle_it(write, labbook_command):
+    path = write("a.md", BARE)
+    refused = labbook_command("compare", path)
+    assert (refused.status, "--unit" in refused.err, "--test" in refused.err) == (2, True, True)
+    done = labbook_command("compare", path, "--unit", "ms", "--test", "pp512", "--format", "json")
+    [row] = json.loads(done.out)["rows"]
+    assert (row["unit"], row["settings"]["pp"], row["verdict"]) == ("ms", 512, "slower")
+
+
+def test_the_options_never_override_what_a_table_says():
+    [row] = parse(bench({"tg8": 5}), "a", unit="ms", test="pp512").itertuples()
+    assert (row.unit, row.test) == ("t/s", "tg8")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| test | old (J) | new (J) |\n| tg8 | 10.0 | 20.0 |\n",
+        "| test | old | new | speedup |\n| pp8 | 400 | 500 | 0.80 |\n",
+        "| test | new | old | change |\n| pp8 | 500 | 400 | 25% slower |\n",
+        "| test | old | new |\n| tg8 ↓ | 10.0 | 20.0 |\n",
+        "| test | old | new |\n| tg8 | 10.0 | 20.0 |\n\nAll in secs.\n",
+        "| test | old | new |\n| tg8 | 10.0 W | 20.0 W |\n",
+        "tool,phase,value,unit,side\nmine,prompt,10,joules,before\nmine,prompt,20,joules,after\n",
+    ],
+)
+def test_an_unknown_unit_is_never_taken_for_a_rate(text):
+    with pytest.raises(labbook.InputError, match="unit"):
+        labbook.compare(parse(text, "a"))
+
+
+def test_a_log_line_with_pipes_is_no_table():
+    lead = "I slot print_timing: id  0 | task 3 |"
+    text = f"{lead}   total time =   900.50 ms / 40 tokens\n{lead}   graphs reused =     7\n"
+    assert list(parse(text + bench({"tg8": 5}), "a")["value"]) == [5]
+
+
+def test_a_newer_servers_rate_meets_an_older_ones():
+    """Both took a second for 11 tokens. The newer one leaves the first token out."""
+    replies = [{"predicted_n": 11, "predicted_ms": 1000.0, "predicted_per_second": rate} for rate in (11, 10)]
+    comparison = labbook.compare([parse(json.dumps(reply), str(n)) for n, reply in enumerate(replies)])
+    assert list(comparison.rows["speedup"]) == [pytest.approx(1)]

@@ -1,0 +1,70 @@
+"""Timing on a CUDA GPU, by replaying graphs, so that Python's own time stays out."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from benchdata.errors import InputError
+from labbook.bench.device import Device, Draw
+from labbook.kernels.arguments import Array
+from labbook.kernels.gpu.reading import read
+
+MOST_CALLS = 256
+
+
+class Gpu(Device):
+    pool_bytes = 2**31
+    tolerance = 5e-3
+    packages = ("torch", "triton")
+
+    def __init__(self) -> None:
+        super().__init__()
+        if not torch.cuda.is_available():
+            raise InputError("torch finds no CUDA GPU here. Use --device cpu.")
+        self.cores = torch.cuda.get_device_properties().multi_processor_count
+        self.settings = {"device": torch.cuda.get_device_name()}
+
+    def repeated(self, array: NDArray[Any], copies: int) -> Array:
+        return self.put(array).repeat(copies)
+
+    def put(self, array: NDArray[Any]) -> Array:
+        return torch.from_numpy(array).cuda()
+
+    def get(self, array: Array) -> NDArray[Any]:
+        found: NDArray[Any] = array.cpu().numpy()
+        return found
+
+    def stopwatch(self, call: Callable[..., Any], draw: Draw) -> Callable[[], float]:
+        # A graph replays the same addresses, so it has to read much more than the cache holds.
+        # A call without inputs is a whole phase of many launches, and fills a graph by itself.
+        size = sum(array.nbytes for array in draw())
+        calls = min(MOST_CALLS, math.ceil(self.pool_bytes / size)) if size else 1
+        drawn = [draw() for _ in range(calls)]
+        call(*drawn[0])
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            for inputs in drawn:
+                call(*inputs)
+
+        def sample() -> float:
+            start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+            graph.replay()  # keeps the GPU busy while the timed replay is sent
+            start.record()
+            graph.replay()
+            stop.record()
+            stop.synchronize()
+            return float(start.elapsed_time(stop)) / 1000 / len(drawn)
+
+        return sample
+
+    def peak_bytes(self, call: Callable[[], Any]) -> int:
+        torch.cuda.reset_peak_memory_stats()
+        held = torch.cuda.memory_allocated()
+        call()
+        return int(torch.cuda.max_memory_allocated() - held)
+
+    def readers(self) -> dict[str, Callable[[Array], Array]]:
+        return {"read only": lambda array: read(array.view(-1))}

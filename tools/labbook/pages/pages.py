@@ -1,0 +1,92 @@
+"""Turn executed notebooks into self-contained pages."""
+
+import re
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote
+
+from bs4 import BeautifulSoup
+from nbconvert import HTMLExporter
+from nbformat import NotebookNode
+
+from benchdata.errors import InputError
+from labbook.pages import claims, facts
+from labbook.pages.catalogue import open_notebook
+from labbook.pages.execute import fault
+from labbook.pages.linking import TEMPLATES, framed, link_pages, rows_hidden, rows_restored
+from labbook.pages.ownership import check_replaceable, page_name
+from labbook.writing import write_whole
+
+
+def export_pages(notebooks: list[Path], out: Path, *, with_index: bool = True) -> list[Path]:
+    """Write each notebook's page and claims, and link all the pages in `out` to each other."""
+    check_places(notebooks, out)
+    executed = [open_notebook(path) for path in notebooks]
+    for path, notebook in zip(notebooks, executed, strict=True):
+        if problem := fault(notebook):
+            raise InputError(f"{path} {problem}\nOnly a notebook that ran to its end can be exported.")
+    for path, notebook in zip(notebooks, executed, strict=True):
+        write_whole(page_files(notebook, path, out))
+    link_pages(out, with_index)
+    return [out / page_name(path) for path in notebooks]
+
+
+def page_files(notebook: NotebookNode, path: Path, out: Path) -> dict[Path, bytes]:
+    """Make the page and the claims of the notebook from `path`. The page has no menu yet."""
+    page = out / page_name(path)
+    return {
+        page: _page(notebook, path).encode(),
+        page.with_suffix(".json"): claims.as_json(facts.results(notebook)),
+    }
+
+
+def check_places(notebooks: list[Path], out: Path) -> None:
+    pages = [out / page_name(path) for path in notebooks]
+    if len(set(pages)) < len(pages):
+        raise InputError("Two of these notebooks have the same name; give each another --out.")
+    for page in pages:
+        check_replaceable(page)
+        check_replaceable(page.with_suffix(".json"))
+
+
+@cache
+def _exporter() -> HTMLExporter:
+    return HTMLExporter(
+        template_name="basic",
+        template_file=str(TEMPLATES / "cells.html.j2"),
+        filters={"rows_hidden": rows_hidden},
+        embed_images=True,
+        exclude_anchor_links=True,
+    )
+
+
+def _page(notebook: NotebookNode, path: Path) -> str:
+    cells, _ = _exporter().from_notebook_node(
+        facts.for_page(notebook), {"metadata": {"path": str(path.parent)}}
+    )
+    article = BeautifulSoup(cells, "html.parser")
+    _join_folds(article)
+    for heading in article.select("h2"):
+        heading["id"] = re.sub(r"\W+", "-", heading.get_text().lower()).strip("-")
+    for link in article.select('a[href$=".ipynb"]:not([href*=":"])'):
+        link["data-page"] = page_name(Path(unquote(str(link.attrs.pop("href")))))
+    return framed(_retitle(article) or path.stem, rows_restored(article))
+
+
+def _join_folds(article: BeautifulSoup) -> None:
+    """Code cells with nothing between them share one fold."""
+    for fold in article.select("details.code:not([open]) + details.code:not([open])"):
+        if previous := fold.find_previous_sibling():
+            previous.extend(fold.select(".highlight"))
+            fold.decompose()
+
+
+def _retitle(article: BeautifulSoup) -> str | None:
+    """The page's title. One given as a parameter takes the lead, above the notebook's own."""
+    heading, given = article.find("h1"), article.select_one(".run-title")
+    if heading and given:
+        subtitle = article.new_tag("p", attrs={"class": "subtitle"})
+        subtitle.string = heading.get_text()
+        heading.string = given.extract().get_text().removesuffix(". ")
+        heading.insert_after(subtitle)
+    return heading.get_text() if heading else None
