@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchdata.formats.defaults import with_defaults
 from benchdata.formats.extras import with_extras
-from benchdata.table import COMMIT, REQUEST, TURN, alike, column, in_order, numbered
+from benchdata.table import COMMIT, REQUEST, ROUND, column, group_id, order_columns, setup_id
 from benchdata.text.side_words import in_file_name
 
 
@@ -25,12 +25,12 @@ def identify(rows: pd.DataFrame, as_launches: bool = False) -> pd.DataFrame:
     rows["launch"] = _launches(rows, as_launches)
 
     # Equal rows that are not launches may be from different machines, so they keep their file's name.
-    if rows["source"].nunique() > 1 and rows["source"].groupby(alike(rows, "side")).nunique().max() > 1:
+    if rows["source"].nunique() > 1 and rows["source"].groupby(setup_id(rows, "side")).nunique().max() > 1:
         is_filed |= given.isna()
     says_side = (rows["side"] == files["side"]) | (files["side"].nunique(dropna=False) == 1)
     names = files["rest"].where(says_side | (given == files["rest"]), files["stem"])
     rows["name"] = rows["name"].mask(is_filed & rows["launch"].isna(), names).infer_objects()
-    return in_order(rows)
+    return order_columns(rows)
 
 
 def with_gaps_filled(rows: pd.DataFrame, *also: str) -> pd.DataFrame:
@@ -58,12 +58,12 @@ def _launches(rows: pd.DataFrame, as_launches: bool) -> pd.Series:
     if not as_launches and not is_dated.any():
         return rows["launch"]
     # The same time and figure twice is one launch that was saved twice. A run's clock needs no figure.
-    figures = rows[["value", "stddev"]].where(column(rows, TURN).isna(), axis="index")
+    figures = rows[["value", "stddev"]].where(column(rows, ROUND).isna(), axis="index")
     dated = rows.assign(**figures).sort_values("measured_at", kind="stable")
-    occasion = numbered(dated, ["info_test_time", "value", "stddev"]).sort_index()
-    occasion = occasion.where(is_dated | column(rows, TURN).notna(), len(rows) + _printouts(rows))
+    occasion = group_id(dated, ["info_test_time", "value", "stddev"]).sort_index()
+    occasion = occasion.where(is_dated | column(rows, ROUND).notna(), len(rows) + _printouts(rows))
 
-    builds = alike(rows, "side", COMMIT)
+    builds = setup_id(rows, "side", COMMIT)
     clashes = occasion.groupby([builds, rows["launch"]], dropna=False).transform("nunique") > 1
     is_open = (rows["launch"].isna() | clashes).groupby(builds).transform("any") & (is_dated | as_launches)
     counted = occasion.groupby(builds).rank(method="dense")
@@ -80,7 +80,7 @@ def _printouts(rows: pd.DataFrame) -> pd.Series:
     place = place.mask(column(rows, REQUEST).notna())
     figures = (rows["value"].map(str) + "±" + rows["stddev"].map(str) + " ").astype(object)
     in_file, in_place = (
-        figures.groupby(numbered(rows.assign(place=place), names)).transform("".join)
+        figures.groupby(group_id(rows.assign(place=place), names)).transform("".join)
         for names in (["source"], ["source", "place"])
     )
     # A line has too few figures to tell a copy from a coincidence, so its whole file must agree.

@@ -17,7 +17,7 @@ from benchdata.formats import runs
 from benchdata.formats.scanner import Found, collect, scan
 from benchdata.identity import identify
 from benchdata.problems import Kind, Problem, add_problems, problems_in
-from benchdata.table import TURN, to_frame
+from benchdata.table import ROUND, to_frame
 from benchdata.text import sql
 from benchdata.text.captions import Given
 from benchdata.text.json_objects import DEEPEST, TooDeep
@@ -198,7 +198,7 @@ def _scan_run(run: runs.Run, given: Given) -> Found:
         output, log = ((str(file), _contents(file)) for file in runs.output_files(run.folder, launch))
         found, unread = scan_launch(output, log, given)
         stated = {"side": launch["side"], "launch": launch["number"], "info_test_time": launch["started"]}
-        records += [record | stated | {TURN: launch["number"]} for record in found]
+        records += [record | stated | {ROUND: launch["number"]} for record in found]
         problems += unread
     if run.missing:
         message = f"The run in {run.folder} is unfinished: {run.missing} launches are still to do."

@@ -1,4 +1,4 @@
-"""The one table that every source yields, with a row per measurement; and what makes two rows alike.
+"""The one table that every source yields, with a row per measurement; and when two rows measured the same.
 
 A column's name says what it is. `COLUMNS` are always there, `EXTRAS` where the rows have something
 to put in them, and names that start with `info_` hold a row's other figures. Every other column is
@@ -25,7 +25,7 @@ RESULTS = ["before", "after", "speedup", "low", "high", "verdict", "confirmed"]
 RESERVED = {*COLUMNS, *EXTRAS, *RESULTS, "reason", "pair"}
 INFO = "info_"
 COMMIT = "info_build_commit"
-TURN = "info_turn"  # which pair of launches of a `labbook run` the row is from
+ROUND = "info_turn"  # which round of a `labbook run`, with one launch of each side, the row is from
 REQUEST = "info_request"  # 1 for a timing of which one process prints many
 STATED_BASELINE = "info_baseline"  # the side that the form of its table makes the baseline
 LAST_DIGIT = "info_last_digit"  # what a figure's last digit counts, where that is not the usual
@@ -37,51 +37,51 @@ def is_setting(name: str) -> bool:
     return name not in RESERVED and not name.startswith(INFO)
 
 
-def alike(rows: pd.DataFrame, *also: str) -> pd.Series:
-    """A number for each row: the same for rows that measured the same thing, and agree in `also`."""
-    return numbered(rows, ["tool", "phase", "unit", *filter(is_setting, rows), *also])
+def setup_id(rows: pd.DataFrame, *also: str) -> pd.Series:
+    """Number the rows so that those which measured the same thing, and agree in `also`, share a number."""
+    return group_id(rows, ["tool", "phase", "unit", *filter(is_setting, rows), *also])
 
 
-def numbered(rows: pd.DataFrame, names: Iterable[str]) -> pd.Series:
+def group_id(rows: pd.DataFrame, names: Iterable[str]) -> pd.Series:
     """Number the combinations of these columns as they come. A gap is a value like any other."""
     return rows.groupby([column(rows, name) for name in names], dropna=False, sort=False).ngroup()
 
 
 def to_frame(records: Iterable[Record]) -> pd.DataFrame:
-    return in_order(pd.DataFrame(list(records)))
+    return order_columns(pd.DataFrame(list(records)))
 
 
-def in_order(frame: pd.DataFrame) -> pd.DataFrame:
-    """The fixed columns, then the settings, the other figures and the extras."""
+def order_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Put the fixed columns first, then the settings, the other figures and the extras."""
     others = frame.columns.difference([*COLUMNS, *EXTRAS], sort=False)
     names = [*COLUMNS, *sorted(others, key=lambda name: not is_setting(name)), *EXTRAS]
-    return tidy(frame.reindex(columns=names).astype({"value": float, "stddev": float}))
+    return drop_empty_columns(frame.reindex(columns=names).astype({"value": float, "stddev": float}))
 
 
 def to_records(frame: pd.DataFrame) -> list[Record]:
-    """Rows as the plain values that JSON has, with None for a gap and whole numbers as integers."""
+    """Convert rows to the plain values that JSON has, with None for a gap and whole numbers as integers."""
     return [{name: _plain(cell) for name, cell in row.items()} for row in frame.to_dict("records")]
 
 
 def settings_of(frame: pd.DataFrame) -> pd.Series:
-    """The settings that each row states, as a dict of plain values."""
+    """Return the settings that each row states, as a dict of plain values."""
     records = to_records(frame[["tool", *filter(is_setting, frame)]])
     stated = [{n: value for n, value in row.items() if value is not None and n != "tool"} for row in records]
     return pd.Series(stated, frame.index, dtype=object)
 
 
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
-    """A column, which is all gaps if the frame lacks it."""
+    """Return a column, which is all gaps if the frame lacks it."""
     return frame[name] if name in frame else pd.Series(math.nan, frame.index)
 
 
 def select(frame: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
-    """The rows with these values, as in `select(rows, phase="prompt", fa=1)`."""
+    """Keep the rows with these values, as in `select(rows, phase="prompt", fa=1)`."""
     columns = frame.reindex(columns=list(wanted))
-    return tidy(frame[columns.eq(pd.Series(wanted, dtype=object)).all(axis="columns")])
+    return drop_empty_columns(frame[columns.eq(pd.Series(wanted, dtype=object)).all(axis="columns")])
 
 
-def tidy(frame: pd.DataFrame) -> pd.DataFrame:
+def drop_empty_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop the columns that only other rows needed, and restore integers that gaps made floats."""
     if frame.empty:
         return frame
@@ -90,16 +90,16 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     return frame[kept].astype(dict.fromkeys(whole, "int64")).reset_index(drop=True)
 
 
-def text(cell: object) -> str:
-    """A value in words: nothing for a gap, and no `.0` on a whole number."""
+def format_cell(cell: object) -> str:
+    """Write a value as text: nothing for a gap, and no `.0` on a whole number."""
     if pd.isna(cell):
         return ""
     return f"{cell:.12g}" if isinstance(cell, float) else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell))
 
 
-def setting_text(name: str, cell: object) -> str:
-    """The same for a message about a setting."""
-    return "auto" if name in ("fa", "ngl") and text(cell) == "-1" else text(cell)
+def format_setting(name: str, cell: object) -> str:
+    """Write a setting's value as text. For fa and ngl, -1 is `auto`."""
+    return "auto" if name in ("fa", "ngl") and format_cell(cell) == "-1" else format_cell(cell)
 
 
 def _is_whole(column: pd.Series) -> bool:

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import labbook
-from benchdata.errors import RunError
 from benchdata.table import select
 from labbook import bench
 from labbook.bench.cpu import Cpu
 from labbook.bench.running import EXPERIMENTS
 from labbook.bench.timing import Trial, race
+from labbook.errors import RunError
 from labbook.llamacpp import ggml
 from labbook.locations import DATA
 from samples import ops

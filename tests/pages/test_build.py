@@ -9,7 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from labbook.pages import catalogue, compiling, lab
+from labbook.pages import catalogue, lab
 
 CODE = {
     "0_start": "print(repr(label), repr(size), repr(live))",
@@ -51,17 +51,12 @@ def test_a_failure_is_named_and_gets_no_page(labbook_command, tmp_path):
     assert {link["href"] for link in page.select("a")} == {"#", "index.html"}
 
 
-def test_a_first_page_opens_while_the_kernels_compile(labbook_command, notebooks, tmp_path, monkeypatch):
-    """The notebook that times something runs last, when the other's page and the compiler are done."""
-    out, compiled = tmp_path / "out", tmp_path / "compiled"
-    monkeypatch.setattr(compiling, "FIRST_CALLS", f"import time; time.sleep(4); open({str(compiled)!r}, 'w')")
-    check = f"open({str(out / '3_idle.html')!r}), open({str(compiled)!r})"
-    for name, cell in {"0_start": f"live = True\n{check}", "3_idle": "1"}.items():
-        cells = [new_code_cell(cell, metadata={"tags": ["parameters"]})]
-        nbformat.write(new_notebook(cells=cells), notebooks / f"{name}.ipynb")
-    result = labbook_command("build", "start", "idle", "--out", out)
-    assert (result.status, "index.html is ready" in result.err) == (0, True)
-    assert 'href="index.html"' in (out / "3_idle.html").read_text(encoding="utf-8")
+def test_a_finished_page_can_be_read_while_the_next_is_built(labbook_command, notebooks, tmp_path):
+    out = tmp_path / "out"
+    check = f"assert 'llama-labbook' in open({str(out / 'index.html')!r}, encoding='utf-8').read()"
+    nbformat.write(new_notebook(cells=[new_code_cell(check)]), notebooks / "3_later.ipynb")
+    assert labbook_command("build", "start", "later", "--out", out).status == 0
+    assert 'href="3_later.html"' in (out / "index.html").read_text(encoding="utf-8")
 
 
 def test_export_makes_the_same_page(labbook_command, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 import labbook
 from benchdata.reading import parse
-from benchdata.show.table import ratio
+from benchdata.show.table import format_ratio
 from browsing import DESKTOP, PHONE, check_accessibility, check_paper, check_phone, offenders
 from labbook.pages.build import comparison_page
 from page_reader import Page
@@ -91,4 +91,4 @@ def test_plots_of_sides_have_error_bars():
     ("value", "shown"), [(1.0204, "1.0204"), (0.99996, "0.99996"), (1.02, "1.020"), (1.5, "1.500")]
 )
 def test_rounding_never_contradicts_a_verdict(value, shown):
-    assert ratio(value, 2) == shown
+    assert format_ratio(value, 2) == shown

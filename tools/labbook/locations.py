@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-# In the environment of a report's notebook: the file with the comparison that the command has made.
-HANDED_OVER = "LABBOOK_HANDED_OVER"
 PACKAGE = Path(__file__).resolve().parent
 IN_CHECKOUT = not (PACKAGE / "data").is_dir()
 ROOT = PACKAGE.parents[1] if IN_CHECKOUT else PACKAGE

@@ -8,7 +8,7 @@ import pandas as pd
 from benchdata.comparison.statistics import Sample, has_enough_launches
 from benchdata.problems import Kind, Problem
 from benchdata.settings import role_of
-from benchdata.table import LAST_DIGIT, USUAL_LAST_DIGIT, column, text
+from benchdata.table import LAST_DIGIT, USUAL_LAST_DIGIT, column, format_cell
 
 TYPED = re.compile(r"([-+]?\d{1,9}(?:\.(\d{1,9}))?) ?([%x×]?)")
 MODEL_SIZE_LABEL = r" \S*[\d?][BM]\b"  # as in `llama 7B Q4_0`, which builds have renamed
@@ -33,7 +33,7 @@ def other_setups(
 ) -> Iterator[tuple[pd.Series, Problem]]:
     """Find the pairs whose sides are other models or machines, unless `--by` chose those."""
     for name, kind in KINDS_OF_DIFFERENCE.items():
-        old, new = column(before, name).map(text), column(after, name).map(text)
+        old, new = column(before, name).map(format_cell), column(after, name).map(format_cell)
         differ = (old != new) & (old != "") & (new != "")
         if name == "model":
             differ &= ~_is_renamed(before, after)
@@ -48,7 +48,9 @@ def other_setups(
 def other_headings(before: pd.DataFrame, after: pd.DataFrame) -> list[Problem]:
     """Find sides whose labels name other models or machines, as `master (8B)` and `PR (1B)` do."""
     problems = {}
-    for old, new in zip(column(before, "heading").map(text), column(after, "heading").map(text), strict=True):
+    for old, new in zip(
+        column(before, "heading").map(format_cell), column(after, "heading").map(format_cell), strict=True
+    ):
         for kind, words in TELLING_WORDS.items():
             named = [{word.lower().replace(" ", "") for word in words.findall(side)} for side in (old, new)]
             if not (named[0] <= named[1] or named[1] <= named[0]):
@@ -59,7 +61,7 @@ def other_headings(before: pd.DataFrame, after: pd.DataFrame) -> list[Problem]:
 
 def _is_renamed(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
     """Tell whether both have one size, and names that differ only in how they put it."""
-    old, new = (column(side, "model").map(text).astype(str) for side in (before, after))
+    old, new = (column(side, "model").map(format_cell).astype(str) for side in (before, after))
     old, new = (names.str.replace(MODEL_SIZE_LABEL, "", regex=True) for names in (old, new))
     return (old == new) & (column(before, "size") == column(after, "size"))
 
@@ -98,7 +100,7 @@ def token_counts(before: pd.DataFrame, after: pd.DataFrame) -> list[Problem]:
     problems = []
     for old, new, phase in counts.query("old != new").itertuples(index=False):
         is_other_work = phase == "prompt" and max(old, new) > MAX_PROMPT_RATIO * min(old, new)
-        lengths = f"{text(old)} and {text(new)}"
+        lengths = f"{format_cell(old)} and {format_cell(new)}"
         message = f"The {phase} runs differ in their token counts ({lengths}), and speed depends on length."
         problems.append(Problem(Kind.OTHER_WORK if is_other_work else Kind.NOTE, message))
     return sorted(problems, key=lambda problem: problem.kind is Kind.NOTE)[:MAX_PROBLEMS]
@@ -113,7 +115,7 @@ def typed_speedups(before: pd.DataFrame, after: pd.DataFrame, speedups: pd.Serie
             after[name].notna() & (after["line"] == before["line"]) & ~after["line"].duplicated(keep=False)
         )
         for n in after.index[is_checkable]:
-            typed, ratio = TYPED.fullmatch(text(after[name][n]).replace("−", "-")), speedups[n]
+            typed, ratio = TYPED.fullmatch(format_cell(after[name][n]).replace("−", "-")), speedups[n]
             if not typed or not (typed[3] or re.search("speed|ratio|%", name)):
                 continue
             is_percent = typed[3] == "%" or "%" in name

@@ -5,7 +5,7 @@ from itertools import islice
 import pandas as pd
 
 from benchdata.errors import ChoiceNeeded
-from benchdata.table import COMMIT, alike, column, is_setting, numbered, text
+from benchdata.table import COMMIT, column, format_cell, group_id, is_setting, setup_id
 
 MAX_CHOICES = 6
 
@@ -24,8 +24,8 @@ def choices_in(rows: pd.DataFrame) -> dict[str, pd.Series]:
 
 def _headings(rows: pd.DataFrame) -> pd.Series:
     """All that the labels above a row say."""
-    own, title = (column(rows, name).map(text) for name in ("heading", "info_heading"))
-    both = own.where(own != "", title) + ", " + rows["side"].map(text)
+    own, title = (column(rows, name).map(format_cell) for name in ("heading", "info_heading"))
+    both = own.where(own != "", title) + ", " + rows["side"].map(format_cell)
     return both.str.strip(", ").replace("", None)
 
 
@@ -33,8 +33,8 @@ def _tables(rows: pd.DataFrame) -> pd.Series:
     """Number the tables. Lines without a header are one table until a test comes again."""
     rows = rows.assign(heading=_headings(rows))
     places = ["source", "tool", "heading", "info_table"]
-    again = rows.groupby(alike(rows, *places)).cumcount().where(column(rows, "info_table").isna())
-    return 1 + numbered(rows.assign(again=again), [*places, "again"])
+    again = rows.groupby(setup_id(rows, *places)).cumcount().where(column(rows, "info_table").isna())
+    return 1 + group_id(rows.assign(again=again), [*places, "again"])
 
 
 def one_side_only(rows: pd.DataFrame) -> ChoiceNeeded:
@@ -43,8 +43,9 @@ def one_side_only(rows: pd.DataFrame) -> ChoiceNeeded:
     tables = rows.assign(heading=_headings(rows)).groupby(_tables(rows))
     for number, table in islice(tables, 12):
         first = table.iloc[0]
-        under = f" under {first['heading']!r}" if text(first["heading"]) else ""
-        place = f"{text(first['source'])}, lines {text(table['line'].min())} to {text(table['line'].max())}"
+        under = f" under {first['heading']!r}" if format_cell(first["heading"]) else ""
+        start, end = format_cell(table["line"].min()), format_cell(table["line"].max())
+        place = f"{format_cell(first['source'])}, lines {start} to {end}"
         lines += [f"  table {number}: {len(table)} measurements of {first['tool']}{under} ({place})"]
     if len(tables) > 12:
         lines.append(f"  and {len(tables) - 12} more")

@@ -1,14 +1,15 @@
 """`compare`: gather the rows, find the sides, pair them, and judge each pair."""
 
+import math
 from collections.abc import Sequence
+from numbers import Real
 
 import pandas as pd
 
-from benchdata.comparison.filtering import Filter
+from benchdata.comparison.filtering import Filter, split_conditions
 from benchdata.comparison.gaps import excuse_baseline, unpaired_problems
 from benchdata.comparison.inputs import Input, gather
 from benchdata.comparison.judging import judge
-from benchdata.comparison.options import Options
 from benchdata.comparison.pairing import Pairing, pair, parts_of
 from benchdata.comparison.result import Comparison
 from benchdata.comparison.sides import Sides, find_sides
@@ -17,8 +18,9 @@ from benchdata.formats.extras import with_extras
 from benchdata.problems import Kind, Problem
 from benchdata.reading import about_runs
 from benchdata.show.comparisons import without_partners
-from benchdata.table import COMMIT, column, tidy
+from benchdata.table import COMMIT, column, drop_empty_columns
 
+DEFAULT_THRESHOLD = 2.0  # percent
 MANY_BUILDS = 6
 HISTORY = (
     "These are many builds. For a timeline, and the build at which the speed changed, "
@@ -29,7 +31,7 @@ HISTORY = (
 def compare(
     *sides: Input,
     by: str | None = None,
-    threshold: float = 2.0,
+    threshold: float = DEFAULT_THRESHOLD,
     baseline: str | None = None,
     names: str | Sequence[str] = (),
     where: str | Sequence[str] = (),
@@ -50,11 +52,14 @@ def compare(
 
     Raises InputError where the sides are not evident, or nothing pairs.
     """
-    options = Options(by, threshold, baseline, names, where, as_launches, unit, test)
+    if not isinstance(threshold, Real) or not 0 <= threshold < math.inf:
+        raise InputError(f"threshold must be a number of 0 or more, not {threshold!r}.")
+    if isinstance(names, str):
+        names = [name.strip() for name in names.split(",") if name.strip()]
     listed = sides[0] if len(sides) == 1 and isinstance(sides[0], list | tuple) else sides
-    wanted = Filter(options.where)
-    inputs = gather(listed, options, wanted.settings)
-    found = find_sides(wanted.keep_measurements(inputs.rows), inputs, options)
+    wanted = Filter(split_conditions(where) if isinstance(where, str) else where or [])
+    inputs = gather(listed, wanted.settings, as_launches, unit, test)
+    found = find_sides(wanted.keep_measurements(inputs.rows), inputs, by, baseline, names)
     baseline, *others = found.order.names
     pairings = {side: pair(found.rows, baseline, side) for side in others}
     pair_numbers = _pair_numbers(list(pairings.values()))
@@ -72,15 +77,15 @@ def compare(
             problems.append(Problem(Kind.MISSING_ROW, f"No row of {side!r} pairs with one of {baseline!r}."))
     problems += unpaired_problems(unpaired, found.rows, baseline)
     if pair_numbers.empty:
-        raise InputError("\n".join([*map(str, problems), without_partners(tidy(unpaired))]))
+        raise InputError("\n".join([*map(str, problems), without_partners(drop_empty_columns(unpaired))]))
 
     judged = []
     for pairing in pairings.values():
         if len(pairing.after):
-            rows, doubts = judge(pairing, found, pair_numbers.max() + 1, options.threshold)
+            rows, doubts = judge(pairing, found, pair_numbers.max() + 1, threshold)
             judged.append(rows)
             problems += doubts
-    rows = tidy(with_extras(pd.concat(judged, ignore_index=True))).drop(
+    rows = drop_empty_columns(with_extras(pd.concat(judged, ignore_index=True))).drop(
         columns="measured_at", errors="ignore"
     )
     is_shown = wanted.matches_results(rows)
@@ -91,12 +96,12 @@ def compare(
     )
     return Comparison(
         baseline=baseline,
-        threshold=options.threshold,
+        threshold=threshold,
         rows=rows[is_shown],
         hidden_rows=rows[~is_shown],
-        unpaired=tidy(unpaired),
+        unpaired=drop_empty_columns(unpaired),
         problems=list(dict.fromkeys(problems)),
-        measurements=tidy(measurements[measurements["pair"].isin(rows.index[is_shown])]),
+        measurements=drop_empty_columns(measurements[measurements["pair"].isin(rows.index[is_shown])]),
         about=about_runs(*(given for given in listed if not isinstance(given, pd.DataFrame))),
     )
 

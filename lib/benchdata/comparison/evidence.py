@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchdata.comparison.order import RELEASE, Order, order_by_names
 from benchdata.settings import BUILD_COLUMNS, FIRST_BUILD, Role, with_role
-from benchdata.table import COMMIT, alike, column, is_setting, text
+from benchdata.table import COMMIT, column, format_cell, is_setting, setup_id
 from benchdata.text.contrasts import opposed
 from benchdata.text.side_words import Direction, direction, in_file_name, parse_label
 
@@ -27,7 +27,7 @@ def implied_sides(rows: pd.DataFrame) -> Reading | None:
 def order_of_builds(rows: pd.DataFrame, builds: pd.Series) -> Order:
     """Order each row's `builds` by a label above one of them, else by their names, else by their numbers."""
     names = list(builds.dropna().unique())
-    labels = rows["side"].groupby(builds, sort=False).first().map(text)
+    labels = rows["side"].groupby(builds, sort=False).first().map(format_cell)
     if (labels != "").any() and labels.is_unique:
         by_labels = order_by_names(labels)
         names_by_label = dict(zip(labels, labels.index, strict=True))
@@ -48,7 +48,7 @@ def order_of_builds(rows: pd.DataFrame, builds: pd.Series) -> Order:
 def _by_contrast(rows: pd.DataFrame) -> Iterator[Reading]:
     """`FA on` and `FA off`, in a heading, a file's name or a cell."""
     for name in (*filter(is_setting, rows), "info_heading", "info_build"):
-        labels = column(rows, name).map(text)
+        labels = column(rows, name).map(format_cell)
         if found := opposed(label for label in labels.unique() if label):
             sides = labels.map({words: label.side for words, label in found.items()})
             rests = labels.map({words: label.rest or None for words, label in found.items()})
@@ -59,7 +59,7 @@ def _by_contrast(rows: pd.DataFrame) -> Iterator[Reading]:
 def _by_build(rows: pd.DataFrame) -> Iterator[Reading]:
     """Builds are sides only where they measured the same model in the same place."""
     for name in [COMMIT, *BUILD_COLUMNS, *filter(is_setting, rows)]:
-        builds = column(rows, name).map(text, na_action="ignore")
+        builds = column(rows, name).map(format_cell, na_action="ignore")
         labels = map(parse_label, builds.dropna().unique())
         if name not in (COMMIT, *BUILD_COLUMNS) and not all(b.commit and not b.rest for b in labels):
             continue
@@ -92,14 +92,14 @@ def _by_one_name(rows: pd.DataFrame) -> Iterator[Reading]:
         found = rows.assign(
             side=is_named.map({True: side, False: other}), **{name: shared.where(shared != "")}
         )
-        work = alike(found.filter([*SET_UP, "phase", "unit", *with_role(Role.WORK), name]))
+        work = setup_id(found.filter([*SET_UP, "phase", "unit", *with_role(Role.WORK), name]))
         if found["side"].groupby(work).nunique().max() == 2:
             yield found, order_by_names([side, other])
 
 
 def _sides_and_rests(rows: pd.DataFrame, name: str) -> tuple[pd.Series, pd.Series]:
     """Split each row's label in this column into its side and the rest."""
-    labels = column(rows, name).map(text)
+    labels = column(rows, name).map(format_cell)
     if name != "name":
         return rows["side"], labels
     files = {stem: in_file_name(stem) for stem in labels.unique()}
@@ -107,7 +107,7 @@ def _sides_and_rests(rows: pd.DataFrame, name: str) -> tuple[pd.Series, pd.Serie
 
 
 def _name_for_unlabelled(rows: pd.DataFrame, named_side: str) -> str:
-    builds = column(rows, COMMIT).map(text).unique()
+    builds = column(rows, COMMIT).map(format_cell).unique()
     if len(builds) == 1 and RELEASE.fullmatch(builds[0]):
         return str(builds[0])
     return "before" if direction(named_side) is Direction.CHANGE else "after"

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchdata.comparison.statistics import VERDICTS
 from benchdata.errors import InputError
-from benchdata.table import COMMIT, RESULTS, is_setting, text
+from benchdata.table import COMMIT, RESULTS, format_cell, is_setting
 from benchdata.text.spellings import as_settings, column_name
 
 CONDITION = re.compile(r"\s*([^=!<>]+?)\s*(==?|!=|<=?|>=?)\s*(.*)")
@@ -37,7 +37,7 @@ class Filter:
             cells = _column(rows, name)[kept.index]
             matches = _matches(cells, name, sign, wanted)
             if not matches.any():
-                present = ", ".join(map(text, cells.dropna().unique()[:12]))
+                present = ", ".join(map(format_cell, cells.dropna().unique()[:12]))
                 raise InputError(f"No row has {condition}. The values of {name} are: {present or 'none'}.")
             kept = kept[matches]
         return kept
@@ -51,6 +51,11 @@ class Filter:
             if name.lower() in RESULTS:
                 is_shown &= _matches(rows[name.lower()], name, sign, wanted)
         return is_shown
+
+
+def split_conditions(listed: str) -> list[str]:
+    """Split a text such as `fa=0,1,depth=0` at those commas that start another condition."""
+    return [part.strip() for part in re.split(r",(?=[^,]*[=<>])", listed) if part.strip()]
 
 
 def _check_verdicts(wanted: str) -> None:
@@ -91,4 +96,4 @@ def _matches(cells: pd.Series, name: str, sign: str, wanted: str) -> pd.Series:
 
 
 def _plain(value: object) -> str:
-    return "".join(text(value).lower().split())
+    return "".join(format_cell(value).lower().split())

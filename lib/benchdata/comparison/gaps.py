@@ -7,7 +7,7 @@ import pandas as pd
 from benchdata.comparison.pairing import REPEATED, SEVERAL_TIMES
 from benchdata.problems import Kind, Problem
 from benchdata.settings import Role, with_role
-from benchdata.table import alike, column, text
+from benchdata.table import column, format_cell, setup_id
 
 REPEATED_TEST = (
     "A test is repeated within one table. Its rows may be different model files, so they are not "
@@ -30,13 +30,13 @@ def unpaired_problems(unpaired: pd.DataFrame, rows: pd.DataFrame, baseline: str)
 
     missing = unpaired[unpaired["side"] == baseline]
     if len(missing):
-        count = alike(missing).nunique()
+        count = setup_id(missing).nunique()
         message = (
             f"Results of the baseline {baseline!r} have no partner: {count}, the first at {_place(missing)}."
         )
         problems.append(Problem(Kind.MISSING_ROW, message))
     elif len(unpaired):
-        tests = alike(rows.drop(columns=with_role(Role.LABEL, Role.REMARK), errors="ignore"))
+        tests = setup_id(rows.drop(columns=with_role(Role.LABEL, Role.REMARK), errors="ignore"))
         again = unpaired[tests[unpaired.index].isin(tests[rows["side"] == baseline]).to_numpy()]
         if len(again):
             which = f"{len(again)}, the first at {_place(again)}"
@@ -63,13 +63,13 @@ def excuse_baseline(problems: list[Problem], rows: pd.DataFrame, is_baseline: pd
 
 
 def _place(rows: pd.DataFrame) -> str:
-    return ":".join(filter(None, map(text, rows[["source", "line"]].iloc[0]))) or "the top"
+    return ":".join(filter(None, map(format_cell, rows[["source", "line"]].iloc[0]))) or "the top"
 
 
 def _might_be_launches(unpaired: pd.DataFrame) -> bool:
     """Tell whether rows went unpaired because a side has them several times, in one file or in several."""
     unpaired = unpaired.reset_index(drop=True)
-    tests = alike(unpaired.drop(columns="name", errors="ignore"))
+    tests = setup_id(unpaired.drop(columns="name", errors="ignore"))
     on_both = unpaired["side"].groupby(tests).transform("nunique") > 1
     in_several = column(unpaired, "name").groupby([tests, unpaired["side"]]).transform("nunique") > 1
     return bool(((unpaired["reason"] == SEVERAL_TIMES) | (on_both & in_several)).any())

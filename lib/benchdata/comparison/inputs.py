@@ -9,14 +9,13 @@ from typing import TypeAlias
 import pandas as pd
 
 from benchdata.comparison.comparable import comparable
-from benchdata.comparison.options import Options
 from benchdata.errors import InputError
 from benchdata.formats.defaults import changed_defaults
 from benchdata.identity import identify, with_gaps_filled
 from benchdata.problems import Kind, Problem, problems_in
 from benchdata.reading import Location, Source, load
 from benchdata.settings import defaults_of
-from benchdata.table import COLUMNS, column, setting_text
+from benchdata.table import COLUMNS, column, format_setting
 
 Input: TypeAlias = Source | pd.DataFrame
 
@@ -31,11 +30,13 @@ class Inputs:
     problems: list[Problem]
 
 
-def gather(inputs: Sequence[Input], options: Options, settings: Sequence[str]) -> Inputs:
+def gather(
+    inputs: Sequence[Input], settings: Sequence[str], as_launches: bool, unit: str | None, test: str | None
+) -> Inputs:
     """Read all rows. The `settings` that the user asks about get their defaults, even if no row has them."""
     if not inputs:
         raise InputError("Name the results to compare: two paths, or one that holds both sides.")
-    frames = [_measurements(given, options) for given in inputs]
+    frames = [_measurements(given, as_launches, unit, test) for given in inputs]
     names = _names(inputs, frames)
     origin = pd.Series(names).repeat([len(frame) for frame in frames]).reset_index(drop=True)
     stated, conversions = comparable(pd.concat(frames, ignore_index=True))
@@ -45,11 +46,11 @@ def gather(inputs: Sequence[Input], options: Options, settings: Sequence[str]) -
     )
 
 
-def _measurements(given: Input, options: Options) -> pd.DataFrame:
+def _measurements(given: Input, as_launches: bool, unit: str | None, test: str | None) -> pd.DataFrame:
     if isinstance(given, pd.DataFrame):
-        return identify(_usable(given), options.as_launches)
-    rows = load(given, unit=options.unit, test=options.test)
-    return identify(rows, as_launches=True) if options.as_launches else rows
+        return identify(_usable(given), as_launches)
+    rows = load(given, unit=unit, test=test)
+    return identify(rows, as_launches=True) if as_launches else rows
 
 
 def _assumed_defaults(stated: pd.DataFrame, filled: pd.DataFrame, origin: pd.Series) -> list[Problem]:
@@ -59,7 +60,7 @@ def _assumed_defaults(stated: pd.DataFrame, filled: pd.DataFrame, origin: pd.Ser
         if filled[name].nunique() > 1:
             assumed = filled[name][column(stated, name).isna()].dropna()
             for side, default in assumed.groupby(origin, sort=False).first().items():
-                value = setting_text(name, default)
+                value = format_setting(name, default)
                 message = f"{side!r} has no column for {name}, so it is taken to have the default, {value}."
                 problems.append(Problem(Kind.DEFAULT_ASSUMED, message))
     return problems

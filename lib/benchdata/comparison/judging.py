@@ -8,7 +8,7 @@ from benchdata.comparison.launches import doubts, launches_of
 from benchdata.comparison.pairing import Pairing
 from benchdata.comparison.sides import Sides
 from benchdata.problems import Kind, Problem
-from benchdata.table import COMMIT, INFO, REQUEST, RESULTS, TURN, column, is_setting
+from benchdata.table import COMMIT, INFO, REQUEST, RESULTS, ROUND, column, is_setting
 from benchdata.units import is_time
 
 
@@ -31,7 +31,7 @@ def judge(pairing: Pairing, sides: Sides, count: int, threshold: float) -> tuple
         is_sound &= ~applies.to_numpy()
     # These have all their settings, also those that were ignored in order to pair them.
     whole_old, whole_new = (sides.rows.loc[first.index].set_axis(new.index) for first in firsts)
-    is_from_run = column(old, TURN).notna() & (column(old, TURN) == column(new, TURN))
+    is_from_run = column(old, ROUND).notna() & (column(old, ROUND) == column(new, ROUND))
     if not is_from_run.all():  # a run's commands chose what differs
         for applies, problem in checks.other_setups(whole_old, whole_new, sides.chosen_by):
             if problem.kind not in [known.kind for known in problems]:
@@ -82,7 +82,7 @@ def _duels(launches: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
 
 def _shared(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, pd.Series]:
     """Other figures that both sides share, such as N_KV, describe the pair. So do its builds."""
-    names = [name for name in new if name.startswith(INFO) and name not in (TURN, REQUEST)]
+    names = [name for name in new if name.startswith(INFO) and name not in (ROUND, REQUEST)]
     shared = {name: new[name].where(new[name] == old[name]) for name in names}
     if COMMIT in new:
         builds = old[COMMIT].astype(str) + " → " + new[COMMIT].astype(str)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from benchdata.comparison.statistics import ENOUGH_LAUNCHES, Sample
-from benchdata.table import TURN, numbered
+from benchdata.table import ROUND, group_id
 
 
 def launches_of(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
@@ -13,19 +13,19 @@ def launches_of(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     a launch that lacks its rival is left out; where it has too few, none is marked.
     """
     rows = pd.concat([before.assign(is_after=False), after.assign(is_after=True)], ignore_index=True)
-    numbers = numbered(rows, ["pair", "is_after", "launch"])
+    numbers = group_id(rows, ["pair", "is_after", "launch"])
     own = Sample.of(rows["value"], rows["stddev"], numbers)  # a process may print a test several times
     launches = (
         rows[~numbers.duplicated()]
-        .reindex(columns=["pair", "is_after", "launch", "measured_at", TURN])
+        .reindex(columns=["pair", "is_after", "launch", "measured_at", ROUND])
         .assign(value=own.centre, stddev=own.deviation)
         .sort_values(["pair", "measured_at", "launch"], kind="stable", ignore_index=True)
     )
-    duel = _stretches(launches, TURN)
+    duel = _stretches(launches, ROUND)
     sides = launches["is_after"].groupby(duel)
     is_whole = (sides.transform("size") == 2) & (sides.transform("sum") == 1)
     has_duels = is_whole.groupby(launches["pair"]).transform("sum") >= 2 * ENOUGH_LAUNCHES
-    has_duels &= launches[TURN].notna().groupby(launches["pair"]).transform("all")
+    has_duels &= launches[ROUND].notna().groupby(launches["pair"]).transform("all")
     return launches.assign(duel=duel.where(has_duels))[is_whole | ~has_duels]
 
 
@@ -57,6 +57,6 @@ def _ran_in_blocks(launches: pd.DataFrame) -> pd.Series:
 
 
 def _are_the_same(launches: pd.DataFrame) -> pd.Series:
-    copies = numbered(launches, ["pair", "value", "measured_at"])
+    copies = group_id(launches, ["pair", "value", "measured_at"])
     has_twin = launches["is_after"].groupby(copies).transform("nunique") == 2
     return has_twin.groupby(launches["pair"]).all()

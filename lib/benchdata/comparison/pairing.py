@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchdata.problems import Kind, Problem
 from benchdata.settings import Role, role_of, with_role
-from benchdata.table import COMMIT, alike, column, is_setting, numbered, setting_text
+from benchdata.table import COMMIT, column, format_setting, group_id, is_setting, setup_id
 
 SEVERAL_TIMES = "one side has it several times"
 REPEATED = "one table has it several times"
@@ -32,23 +32,23 @@ def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
     tables = _merged_tables(rows)
     rows = rows[rows["side"].isin([baseline, side])]
     keyed, problems = rows.copy(), []
-    for _, family in rows.groupby(numbered(rows, ["tool", "setup", "op"])):
+    for _, family in rows.groupby(group_id(rows, ["tool", "setup", "op"])):
         left_out = _left_out(family, baseline, side)
         problems += _explained(left_out, baseline, side)
         for name in left_out:
             keyed[name] = keyed[name].mask(rows.index.isin(family.index))
-    keyed["pair"] = alike(keyed)
+    keyed["pair"] = setup_id(keyed)
     is_copy = keyed["launch"].notna() & keyed.duplicated(["pair", "side", "launch", "value"])
     keyed = _with_ties_broken(keyed[~is_copy])
     if not (remarks := keyed.filter(with_role(Role.REMARK))).empty:
         was_alone = _is_alone(keyed)
-        keyed = keyed.assign(**remarks.mask(was_alone, axis="index")).assign(pair=alike)
+        keyed = keyed.assign(**remarks.mask(was_alone, axis="index")).assign(pair=setup_id)
         if (was_alone & ~_is_alone(keyed)).any():
             problems.append(
                 Problem(Kind.SETTING_IGNORED, "Some rows are paired although their remarks differ.")
             )
     # A table that has a column or a row for each side is a comparison of its own.
-    keyed = keyed.assign(pair=numbered(keyed.assign(own=_where_all(tables, keyed["pair"])), ["pair", "own"]))
+    keyed = keyed.assign(pair=group_id(keyed.assign(own=_where_all(tables, keyed["pair"])), ["pair", "own"]))
 
     reasons = _why_unpaired(keyed, {side: f"not in {baseline}", baseline: f"not in {side}"}).dropna()
     unpaired = rows.loc[reasons.index].assign(reason=reasons)
@@ -59,12 +59,12 @@ def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
 
 def parts_of(rows: pd.DataFrame) -> pd.Series:
     """Number the parts of a text: what is under each heading, and each comparison table."""
-    return numbered(rows.assign(merged=_merged_tables(rows)), ["heading", "merged"])
+    return group_id(rows.assign(merged=_merged_tables(rows)), ["heading", "merged"])
 
 
 def _merged_tables(rows: pd.DataFrame) -> pd.Series:
     """Number the tables in which sides share a line."""
-    tables = numbered(rows, ["source", "info_table"]).where(column(rows, "info_table").notna())
+    tables = group_id(rows, ["source", "info_table"]).where(column(rows, "info_table").notna())
     return tables.where(tables.isin(tables[_is_merged(rows)]))
 
 
@@ -84,14 +84,14 @@ def _left_out(family: pd.DataFrame, baseline: str, side: str) -> dict[str, list[
     left_out: dict[str, list[list[str]]] = {}
     if family["side"].nunique() < 2:
         return left_out
-    kinds = alike(family, "side").nunique()
+    kinds = setup_id(family, "side").nunique()
     is_op = (family["phase"] == "op").all()
     for name in filter(is_setting, family):
         cells = (family[name][family["side"] == s].unique() for s in (baseline, side))
-        old, new = ([setting_text(name, cell) for cell in own] for own in cells)
+        old, new = ([format_setting(name, cell) for cell in own] for own in cells)
         is_work = role_of(name) is Role.WORK or (is_op and _is_parameter(name))
         is_free = set(old).isdisjoint(new) and ([""] in (old, new) or not is_work)
-        if is_free and alike(family.drop(columns=[*left_out, name]), "side").nunique() == kinds:
+        if is_free and setup_id(family.drop(columns=[*left_out, name]), "side").nunique() == kinds:
             left_out[name] = [list(filter(None, old)), list(filter(None, new))]
     return left_out
 
@@ -122,10 +122,10 @@ def _why_unpaired(rows: pd.DataFrame, alone: dict[str, str]) -> pd.Series:
     """A reason for each row that has one. `alone` has it in words for each side."""
     # What one process printed twice was one set-up, unless it had several models and does not name them.
     is_named = column(rows, "file").notna() | (rows["tool"] == "timings")
-    processes = numbered(rows, ["pair", "side", "launch", "source", COMMIT])
+    processes = group_id(rows, ["pair", "side", "launch", "source", COMMIT])
     is_again = is_named & rows["launch"].notna() & processes.duplicated()
     is_ambiguous = rows["pair"].isin(rows["pair"][~is_again][_is_ambiguous(rows[~is_again])])
-    tables = numbered(rows, ["pair", "side", "source", "info_table"])
+    tables = group_id(rows, ["pair", "side", "source", "info_table"])
     is_repeated = rows["pair"].isin(rows["pair"][tables.duplicated() & column(rows, "info_table").notna()])
     several = is_repeated.map({True: REPEATED, False: SEVERAL_TIMES}).where(is_ambiguous)
     return rows["side"].map(alone).where(_is_alone(rows), several)
@@ -137,7 +137,7 @@ def _is_alone(rows: pd.DataFrame) -> pd.Series:
 
 def _is_ambiguous(rows: pd.DataFrame) -> pd.Series:
     """Equal rows may be different machines or model files, unless they are launches of one build."""
-    groups = numbered(rows, ["pair", "side"])
+    groups = group_id(rows, ["pair", "side"])
     is_doubtful = rows["launch"].isna() | rows.duplicated(["pair", "side", "launch"])
     is_doubtful |= column(rows, COMMIT).groupby(groups).transform("nunique") > 1
     return rows["pair"].isin(rows["pair"][is_doubtful & groups.duplicated(keep=False)])
@@ -147,7 +147,7 @@ def _with_ties_broken(rows: pd.DataFrame) -> pd.DataFrame:
     for name, values in _tie_breakers(rows):
         if (is_tied := _is_ambiguous(rows) & values.notna()).any():
             rows = rows.assign(**{name: values.where(is_tied, column(rows, name))})
-            rows["pair"] = alike(rows)
+            rows["pair"] = setup_id(rows)
     return rows
 
 

@@ -10,13 +10,12 @@ import pandas as pd
 from benchdata.comparison.choices import choices_in, one_side_only
 from benchdata.comparison.evidence import implied_sides, order_of_builds
 from benchdata.comparison.inputs import Inputs
-from benchdata.comparison.options import Options
 from benchdata.comparison.order import Order, contradiction, order_by_names
 from benchdata.comparison.pairing import parts_of
 from benchdata.errors import ChoiceNeeded, InputError
 from benchdata.identity import file_names
 from benchdata.problems import Kind, Problem
-from benchdata.table import STATED_BASELINE, TURN, column, text
+from benchdata.table import ROUND, STATED_BASELINE, column, format_cell
 from benchdata.text.spellings import column_name
 
 
@@ -30,10 +29,12 @@ class Sides:
     chosen_by: str | None = None
 
 
-def find_sides(rows: pd.DataFrame, inputs: Inputs, options: Options) -> Sides:
+def find_sides(
+    rows: pd.DataFrame, inputs: Inputs, by: str | None, baseline: str | None, own_names: Sequence[str]
+) -> Sides:
     """Find the sides among `rows`, which are those of the inputs that the user kept."""
-    if options.by is not None:
-        sides = _by_setting(rows, inputs, options.by)
+    if by:
+        sides = _by_setting(rows, inputs, by)
     elif len(inputs.names) > 1:
         sides = _by_input(rows, inputs)
     elif within := sides_within(rows):
@@ -42,10 +43,10 @@ def find_sides(rows: pd.DataFrame, inputs: Inputs, options: Options) -> Sides:
         raise one_side_only(rows)
 
     old_names = sides.order.names
-    sides = _renamed(sides, options.names) if options.names else sides
-    if options.baseline is not None:
-        new_names = dict(zip(old_names, options.names or old_names, strict=True))
-        baseline = _side_called(options.baseline, new_names)
+    sides = _renamed(sides, own_names) if own_names else sides
+    if baseline not in (None, ""):
+        new_names = dict(zip(old_names, own_names or old_names, strict=True))
+        baseline = _side_called(str(baseline), new_names)
         names = sorted(sides.order.names, key=lambda name: name != baseline)
         return replace(sides, order=Order(names, is_stated=True))
     if sides.order.conflict:
@@ -84,11 +85,11 @@ def by_label(rows: pd.DataFrame) -> Sides | None:
         if len({order.names[0] for order in orders}) > 1 and all(order.is_stated for order in orders):
             names = ["before", "after"]
             sides = [
-                part["side"].map(text).map(dict(zip(order.names, names, strict=True)))
+                part["side"].map(format_cell).map(dict(zip(order.names, names, strict=True)))
                 for part, order in zip(parts, orders, strict=True)
             ]
             return Sides(rows.assign(side=pd.concat(sides)), Order(names, is_stated=True))
-    return Sides(rows.assign(side=rows["side"].map(text, na_action="ignore")), _order_of_labels(rows))
+    return Sides(rows.assign(side=rows["side"].map(format_cell, na_action="ignore")), _order_of_labels(rows))
 
 
 def is_same_input(first: pd.DataFrame, second: pd.DataFrame) -> bool:
@@ -96,7 +97,7 @@ def is_same_input(first: pd.DataFrame, second: pd.DataFrame) -> bool:
 
     def places(rows: pd.DataFrame) -> set[tuple[object, ...]]:
         files = {source: Path(str(source)).absolute() for source in rows["source"].dropna().unique()}
-        cells = rows[["line", "side", "value"]].map(text).assign(file=rows["source"].map(files))
+        cells = rows[["line", "side", "value"]].map(format_cell).assign(file=rows["source"].map(files))
         return set(cells.dropna().itertuples(index=False))
 
     return bool(places(first)) and places(first) == places(second)
@@ -104,8 +105,8 @@ def is_same_input(first: pd.DataFrame, second: pd.DataFrame) -> bool:
 
 def _order_of_labels(rows: pd.DataFrame) -> Order:
     """Labels state their order by their words, or by the form of their table."""
-    order = order_by_names(map(text, rows["side"].dropna().unique()))
-    by_form = column(rows, STATED_BASELINE).map(text).unique()
+    order = order_by_names(map(format_cell, rows["side"].dropna().unique()))
+    by_form = column(rows, STATED_BASELINE).map(format_cell).unique()
     if len(by_form) != 1 or by_form[0] not in order.names:
         return order
     names = sorted(order.names, key=lambda name: name != by_form[0])
@@ -118,12 +119,14 @@ def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
     first, *others = parts.values()
     problems = []
     if any(is_same_input(first, other) for other in others):
-        problems.append(Problem(Kind.SAME_INPUT, f"{text(first['source'].iloc[0])} is compared with itself."))
+        problems.append(
+            Problem(Kind.SAME_INPUT, f"{format_cell(first['source'].iloc[0])} is compared with itself.")
+        )
     return Sides(pd.concat(named), _order_of_inputs(rows, inputs), problems)
 
 
 def _as_one_side(rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    labels = list(map(text, rows["side"].dropna().unique()))
+    labels = list(map(format_cell, rows["side"].dropna().unique()))
     if len(labels) < 2:
         return rows.assign(side=name)
     files = file_names(rows)
@@ -139,9 +142,9 @@ def _order_of_inputs(rows: pd.DataFrame, inputs: Inputs) -> Order:
     """The first input is the baseline, unless the names of the inputs or the labels in them deny that."""
     conflict = contradiction([re.sub(r"[-_./\\]", " ", name) for name in inputs.names])
     labels = rows["side"].groupby(inputs.origin, sort=False).agg(["first", "nunique"])
-    is_from_run = column(rows, TURN).notna().all()  # the sides of different runs may be compared at will
+    is_from_run = column(rows, ROUND).notna().all()  # the sides of different runs may be compared at will
     if (labels["nunique"] == 1).all() and not is_from_run:
-        conflict = conflict or contradiction(list(labels["first"].map(text)))
+        conflict = conflict or contradiction(list(labels["first"].map(format_cell)))
     return Order(list(inputs.names), is_stated=True, conflict=conflict)
 
 
@@ -152,7 +155,7 @@ def _by_setting(rows: pd.DataFrame, inputs: Inputs, by: str) -> Sides:
     if name is None:
         known = ", ".join(choices) or "none here"
         raise InputError(f"--by needs a setting with several values ({known}), not {by!r}.")
-    values = choices[name].map(text, na_action="ignore")
+    values = choices[name].map(format_cell, na_action="ignore")
     order = _order_of_values(rows, choices[name], name, inputs)
     prefix = "" if name in ("heading", "commit", "table") else f"{name}="
 
@@ -170,13 +173,13 @@ def _order_of_values(rows: pd.DataFrame, values: pd.Series, name: str, inputs: I
     """The lowest number is the baseline. Other values are ordered by their paths or by their names."""
     found = list(values.dropna().unique())
     if not any(isinstance(value, str) for value in found):
-        return Order(list(map(text, sorted(found))), is_stated=True)
+        return Order(list(map(format_cell, sorted(found))), is_stated=True)
     values_by_input = values.groupby(inputs.origin, sort=False).nunique()
     if len(values_by_input) == len(found) and (values_by_input == 1).all():
-        return replace(_order_of_inputs(rows, inputs), names=list(map(text, found)))
+        return replace(_order_of_inputs(rows, inputs), names=list(map(format_cell, found)))
     if name in ("commit", "build"):
-        return order_of_builds(rows, values.map(text, na_action="ignore"))
-    return order_by_names(map(text, found))
+        return order_of_builds(rows, values.map(format_cell, na_action="ignore"))
+    return order_by_names(map(format_cell, found))
 
 
 def _renamed(sides: Sides, names: Sequence[str]) -> Sides:
@@ -213,7 +216,7 @@ def _without_unnamed(sides: Sides, why: str) -> Sides:
     unnamed = sides.rows[sides.rows["side"].isna()]
     if unnamed.empty:
         return sides
-    place = f"{text(unnamed['source'].iloc[0])}:{text(unnamed['line'].iloc[0])}"
+    place = f"{format_cell(unnamed['source'].iloc[0])}:{format_cell(unnamed['line'].iloc[0])}"
     problem = Problem(
         Kind.LEFT_OUT, f"Results that {why} are left out: {len(unnamed)}, the first at {place}."
     )

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from benchdata.table import column, text
+from benchdata.table import column, format_cell
 from benchdata.text.dates import read_dates
 from benchdata.text.numbers import Unreadable
 
@@ -42,5 +42,5 @@ def _timestamps(cells: pd.Series) -> pd.Series:
 
 def _amounts(cells: pd.Series, units: dict[str, float]) -> pd.Series:
     """Such as 0.5 for `512.00 MiB`."""
-    parts = cells.map(text).astype(str).str.lower().str.extract(r"^(\d+(?:\.\d+)?) ?([a-z]+)$")
+    parts = cells.map(format_cell).astype(str).str.lower().str.extract(r"^(\d+(?:\.\d+)?) ?([a-z]+)$")
     return parts[0].astype(float) * parts[1].map(units).astype(float)

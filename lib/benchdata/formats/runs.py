@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchdata.errors import InputError
-from benchdata.table import Record, text
+from benchdata.table import Record, format_cell
 
 RECORD = "run.json"
 FORMAT, VERSION = "labbook run", 1
@@ -102,7 +102,9 @@ def run_at(place: Path) -> Run | None:
 def about(places: Iterable[Path]) -> list[str]:
     """How the runs among these paths were made, a fact to a line."""
     folders = dict.fromkeys(run.folder for place in places if (run := run_at(place)))
-    return list(dict.fromkeys(text(fact) for folder in folders for fact in _facts(read_record(folder) or {})))
+    return list(
+        dict.fromkeys(format_cell(fact) for folder in folders for fact in _facts(read_record(folder) or {}))
+    )
 
 
 def _facts(record: Record) -> list[str]:
@@ -125,5 +127,5 @@ def _facts(record: Record) -> list[str]:
     method += f", after {record.get('warm_up')} discarded" * bool(record.get("warm_up"))
     return [
         *facts,
-        method + f", with pauses of {text(record.get('cool_down'))} s" * bool(record.get("cool_down")),
+        method + f", with pauses of {format_cell(record.get('cool_down'))} s" * bool(record.get("cool_down")),
     ]

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from benchdata.problems import PROBLEMS
-from benchdata.table import COLUMNS, COMMIT, PHASES, STATED_BASELINE, TURN, Record
+from benchdata.table import COLUMNS, COMMIT, PHASES, ROUND, STATED_BASELINE, Record
 from benchdata.text.numbers import Unreadable, count, number, positive
 from benchdata.text.spellings import setting_value
 
@@ -43,7 +43,7 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
     if "samples" in record:
         record["samples"] = tuple(map(number, re.findall(r"[^\s,()\[\]]+", str(record["samples"]))))
     if "launch" in record and FROM_A_RUN.search(f"{record.get('source')} {record.get('info_test_time')}"):
-        record.setdefault(TURN, record["launch"])  # the first release did not save it
+        record.setdefault(ROUND, record["launch"])  # the first release did not save it
     return [record]
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from benchdata.settings import PLACES
 from benchdata.show import terminal
 from benchdata.show.labels import constants, describe, differing, distinguishing, with_test_names
-from benchdata.show.table import Table, figure, ratio
-from benchdata.table import PHASES, column, text, tidy
+from benchdata.show.table import Table, format_ratio, format_value
+from benchdata.table import PHASES, column, drop_empty_columns, format_cell
 from benchdata.units import is_time
 
 MOST_MEANS = 12  # for the models or devices of one table
@@ -21,7 +21,7 @@ def comparison_tables(rows: pd.DataFrame, baseline: str, threshold: float) -> li
         return [Table("No row has such a result.", pd.DataFrame())]
     kinds = [name for name in ("side", "tool", "unit", "op") if name in rows]
     *tables, last = (
-        speedup_table(tidy(group), f"{tool}: {baseline} → {side}", (baseline, side), threshold)
+        speedup_table(drop_empty_columns(group), f"{tool}: {baseline} → {side}", (baseline, side), threshold)
         for (side, tool, *_), group in rows.groupby(kinds, sort=False, dropna=False)
     )
     return [*tables, replace(last, notes=[*last.notes, *legend(rows, threshold)])]
@@ -41,12 +41,14 @@ def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str], thresh
     cells = shown[[name for name in varying if name not in needless]].copy()
     keys, unit = len(cells.columns), rows["unit"].iloc[0]
     for side, name in zip(("before", "after"), names, strict=True):
-        cells[f"{name if max(map(len, names)) <= 12 else side} {unit}"] = rows[side].map(figure)
-    cells["speedup"] = rows["speedup"].map(lambda speedup: ratio(speedup, threshold))
+        cells[f"{name if max(map(len, names)) <= 12 else side} {unit}"] = rows[side].map(format_value)
+    cells["speedup"] = rows["speedup"].map(lambda speedup: format_ratio(speedup, threshold))
     if rows["low"].notna().any():
         bounds = rows[["low", "high"]].to_numpy().tolist()
         cells["range"] = [
-            "" if np.isnan(low) else f"{ratio(low, threshold)}–{ratio(min(high, 1e6), threshold)}"
+            ""
+            if np.isnan(low)
+            else f"{format_ratio(low, threshold)}–{format_ratio(min(high, 1e6), threshold)}"
             for low, high in bounds
         ]
     is_provisional = ~rows["confirmed"] & (rows["verdict"] != "unclear")
@@ -71,7 +73,7 @@ def _means_by_place(rows: pd.DataFrame, varying: list[str]) -> list[str]:
     for name in PLACES:
         if name in varying and rows[name].nunique() <= MOST_MEANS:
             groups = rows[[name, "phase", "speedup"]].groupby(name, sort=False)
-            notes += [f"{text(value)}: {_means(group)}." for value, group in groups]
+            notes += [f"{format_cell(value)}: {_means(group)}." for value, group in groups]
     return notes if len(notes) < len(rows) else []
 
 
@@ -107,16 +109,16 @@ def unpaired_table(unpaired: pd.DataFrame, most: int = 200) -> Table:
     """Each measurement that found no partner, where it stands, and why."""
     lines = []
     for _, group in unpaired.head(most).groupby("tool", sort=False):
-        shown = with_test_names(tidy(group))
+        shown = with_test_names(drop_empty_columns(group))
         wanted = {"op", "pp", "tg", "B", "depth", "phase", "model", "heading", "name"}
         wanted |= {*distinguishing(shown), *["test"] * ("phase" not in shown)}
         names = [name for name in shown if name in wanted]
         lines += [
             {
                 "side": row["side"],
-                "line": text(row["line"]),
+                "line": format_cell(row["line"]),
                 "measurement": describe(row, names),
-                "value": f"{figure(row['value'])} {row['unit']}",
+                "value": f"{format_value(row['value'])} {row['unit']}",
                 "why": row["reason"],
             }
             for _, row in shown.iterrows()

@@ -6,7 +6,7 @@ import re
 import pandas as pd
 
 from benchdata.show.table import Table
-from benchdata.table import Record, text, to_records
+from benchdata.table import Record, format_cell, to_records
 
 LONG = 20  # rows
 
@@ -30,7 +30,7 @@ def _grid(table: Table) -> str:
 
 def escape(words: str) -> str:
     """Text that Markdown shows as it is. An underscore inside a word needs no escape."""
-    return re.sub(r"[\\`*\[\]<>|~$&]|^[#+-]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text(words))
+    return re.sub(r"[\\`*\[\]<>|~$&]|^[#+-]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", format_cell(words))
 
 
 def json_list(records: list[Record]) -> str:

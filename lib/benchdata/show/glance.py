@@ -7,8 +7,8 @@ from benchdata.formats.extras import with_extras
 from benchdata.show.comparisons import basis
 from benchdata.show.html import MARKS
 from benchdata.show.labels import labels
-from benchdata.show.table import ratio
-from benchdata.table import alike, tidy
+from benchdata.show.table import format_ratio
+from benchdata.table import drop_empty_columns, setup_id
 
 MOST = 3  # rows of each kind
 
@@ -21,13 +21,13 @@ def glance(
     tally = ", ".join(
         f"{counts[word]} {word}" for word in ("slower", "faster", "same", "unclear") if word in counts
     )
-    lone = unpaired[~alike(unpaired, "side").duplicated()] if len(unpaired) else unpaired
+    lone = unpaired[~setup_id(unpaired, "side").duplicated()] if len(unpaired) else unpaired
     names = _names(pd.concat([rows, lone], ignore_index=True), rows["side"].nunique() > 1)
     ranked = rows.assign(shown=names[: len(rows)]).sort_values("speedup", kind="stable")
 
     def listed(own: pd.DataFrame) -> list[Markup]:
         line = Markup("<strong>{}</strong> {}")
-        return [line.format(ratio(r.speedup, threshold), r.shown) for r in own.itertuples()]
+        return [line.format(format_ratio(r.speedup, threshold), r.shown) for r in own.itertuples()]
 
     missing = zip(names[len(rows) :], lone.get("reason", []), strict=True)
     worse, better, against = "Worst regressions", "Best gains", f"The baseline is {baseline}."
@@ -47,7 +47,9 @@ def glance(
 def _names(rows: pd.DataFrame, with_side: bool) -> list[str]:
     """The settings that tell each row from the others, or else its test."""
     rows = with_extras(rows.drop(columns="test", errors="ignore"))
-    own = pd.concat(labels(tidy(part).set_axis(part.index)) for _, part in rows.groupby("tool")).sort_index()
+    own = pd.concat(
+        labels(drop_empty_columns(part).set_axis(part.index)) for _, part in rows.groupby("tool")
+    ).sort_index()
     own = own.where(own != "", rows["test"].astype(object).fillna(rows["phase"]))
     return list(rows["side"].astype(str) + ": " + own if with_side else own)
 

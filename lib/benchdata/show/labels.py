@@ -5,7 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from benchdata.settings import PLACES, Role, defaults_of, with_role
-from benchdata.table import COMMIT, column, is_setting, numbered, text
+from benchdata.table import COMMIT, column, format_cell, group_id, is_setting
 
 SELF_EXPLAINING = {*PLACES, *with_role(Role.LABEL), "op", "test", "phase", "metric", "unit"}
 
@@ -49,7 +49,7 @@ def labels(rows: pd.DataFrame, ignore: Collection[str] = ()) -> pd.Series:
     build = build.fillna(column(shown, COMMIT)).fillna(column(shown, "info_build"))
     shown = shown.assign(build=build, date=column(shown, "info_date"))
     for name in ("unit", "build", "date"):
-        groups = numbered(shown, ["tool", *ignore, *names])
+        groups = group_id(shown, ["tool", *ignore, *names])
         if column(shown, name).groupby(groups).nunique().max() > 1:
             names.append(name)
     return pd.Series([describe(row, names) for _, row in shown.iterrows()], rows.index, dtype=str)
@@ -68,7 +68,7 @@ def constants(rows: pd.DataFrame) -> str:
 
 def describe(row: pd.Series, names: list[str]) -> str:
     return ", ".join(
-        text(row[name]) if name in SELF_EXPLAINING else f"{name}={text(row[name])}"
+        format_cell(row[name]) if name in SELF_EXPLAINING else f"{name}={format_cell(row[name])}"
         for name in names
-        if text(row[name]) and (name, row[name]) != ("phase", "op")
+        if format_cell(row[name]) and (name, row[name]) != ("phase", "op")
     )

@@ -13,7 +13,7 @@ from benchdata.show.comparisons import basis
 from benchdata.show.labels import constants, differing, labels
 from benchdata.show.panels import finish, new_figure, ratio_axis, size_axis, wrapped
 from benchdata.show.theme import LOOKS, PALETTE, look, styled
-from benchdata.table import column, is_setting, text, tidy
+from benchdata.table import column, drop_empty_columns, format_cell, is_setting
 
 MOST_PANELS, MOST_DOTS = 12, 40
 
@@ -60,12 +60,12 @@ def _panels(rows: pd.DataFrame, x: str) -> list[tuple[str, pd.DataFrame]]:
         if x == "depth"
         else labels(firsts, ignore=[x, *follows_x])
     )
-    return [(title, tidy(rows[groups == groups[place]])) for place, title in titles.items()]
+    return [(title, drop_empty_columns(rows[groups == groups[place]])) for place, title in titles.items()]
 
 
 def _plot_sides(rows: pd.DataFrame, x: str, baseline: str, sides: list[str], ax: Axes) -> Axes:
     is_numeric = pd.api.types.is_numeric_dtype(rows[x])
-    rows = rows.sort_values(x) if is_numeric else rows.assign(**{x: rows[x].map(text).map(wrapped)})
+    rows = rows.sort_values(x) if is_numeric else rows.assign(**{x: rows[x].map(format_cell).map(wrapped)})
     larger: dict[str, Any] = {"markersize": 9}
     lines = [(baseline, rows.drop_duplicates(x), "before", LOOKS["before"] | larger)]
     lines += [(side, rows[rows["side"] == side], "after", look(place)) for place, side in enumerate(sides)]
@@ -90,7 +90,7 @@ def _speedups(rows: pd.DataFrame, baseline: str, threshold: float) -> Figure:
         ranked, half = rows.sort_values("speedup"), MOST_DOTS // 2
         title += f": the {half} worst and {half} best of {len(rows)} rows"
         rows = pd.concat([ranked.head(half), ranked.tail(half)])
-    rows = tidy(rows.assign(label=rows["side"]) if len(sides) > 1 else rows)
+    rows = drop_empty_columns(rows.assign(label=rows["side"]) if len(sides) > 1 else rows)
     lines = max(wrapped(name).count("\n") + 1 for name in labels(rows))
     figure, (ax,) = new_figure(1, 1.9 + (0.1 + 0.17 * lines) * len(rows))
     plot_ratios(rows, ax=ax, threshold=threshold).set_title(title)

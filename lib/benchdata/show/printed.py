@@ -5,8 +5,8 @@ from collections.abc import Callable
 import pandas as pd
 
 from benchdata.show.labels import constants, differing, with_test_names
-from benchdata.show.table import Table, figure
-from benchdata.table import text, tidy
+from benchdata.show.table import Table, format_value
+from benchdata.table import drop_empty_columns, format_cell
 
 BATCHED_COLUMNS = {  # header: column, decimals
     "PP": ("pp", 0),
@@ -31,7 +31,7 @@ def printed_tables(measurements: pd.DataFrame) -> list[Table]:
 
 def printed_table(rows: pd.DataFrame, title: str) -> Table:
     """Measurements of one tool, with the settings that have no column in a note."""
-    rows = with_test_names(tidy(rows))
+    rows = with_test_names(drop_empty_columns(rows))
     settings = [name for name in differing(rows) if name != "phase"]
     # A tool's own columns have no room for a second side on the line, or for another unit.
     tool, units = rows["tool"].iloc[0], set(rows["unit"])
@@ -56,8 +56,8 @@ def _batched(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
 
 def _bench(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     deviations = rows["stddev"].fillna(rows.get("info_printed_stddev", float("nan")))
-    rates = rows["value"].map(figure) + [f" ± {d:.2f}" if pd.notna(d) else "" for d in deviations]
-    headers = (rows["side"].map(text) + " t/s").str.strip()
+    rates = rows["value"].map(format_value) + [f" ± {d:.2f}" if pd.notna(d) else "" for d in deviations]
+    headers = (rows["side"].map(format_cell) + " t/s").str.strip()
     columns = {header: rates.where(headers == header) for header in headers.unique()}
     lines = rows.assign(**columns).groupby(["source", "line"], sort=False, dropna=False).first()
     cells = lines[[n for n in rows if n in BENCH_COLUMNS or n in settings] + list(columns)].copy()
@@ -67,12 +67,12 @@ def _bench(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
 
 
 def _ops(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
-    cells = rows[settings].assign(runs=rows.get("info_runs"), **{"us/run": rows["value"].map(figure)})
+    cells = rows[settings].assign(runs=rows.get("info_runs"), **{"us/run": rows["value"].map(format_value)})
     details = rows.reindex(columns=["info_flop", "info_flops", "info_kib", "info_gib_s"])
     cells[["work per run", "rate"]] = [
         (_scaled(flop, "FLOP"), _scaled(flops, "FLOPS"))
         if pd.notna(flop)
-        else (f"{text(kib)} kB", f"{gib_s:.2f} GB/s")
+        else (f"{format_cell(kib)} kB", f"{gib_s:.2f} GB/s")
         if pd.notna(kib)
         else ("", "")
         for flop, flops, kib, gib_s in details.to_numpy()
@@ -92,14 +92,16 @@ def _timings(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
             "time ms": details["info_ms"].map("{:.2f}".format, na_action="ignore"),
             "tokens": details["info_tokens"],
             "ms per token": details["info_ms_per_token"].map("{:.2f}".format, na_action="ignore"),
-            "t/s": rows["value"].map(figure),
+            "t/s": rows["value"].map(format_value),
         }
     )
 
 
 def _plain(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     names = [name for name in ("side", "phase") if name in rows and rows[name].nunique() > 1]
-    figures = rows["value"].map(figure) + [f" ± {figure(d)}" if pd.notna(d) else "" for d in rows["stddev"]]
+    figures = rows["value"].map(format_value) + [
+        f" ± {format_value(d)}" if pd.notna(d) else "" for d in rows["stddev"]
+    ]
     return rows[[*settings, *names]].assign(value=figures, unit=rows["unit"])
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from benchdata.table import text
+from benchdata.table import format_cell
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Table:
 
     @cached_property
     def body(self) -> list[list[str]]:
-        return [[text(cell) for cell in row] for row in self.cells.astype(object).to_numpy()]
+        return [[format_cell(cell) for cell in row] for row in self.cells.astype(object).to_numpy()]
 
     @cached_property
     def numeric(self) -> list[bool]:
@@ -56,7 +56,7 @@ class Table:
         return [all(re.match(r"[-+−±]?\s?\d|$", cell) for cell in column) for column in columns]
 
 
-def ratio(value: float, threshold: float) -> str:
+def format_ratio(value: float, threshold: float) -> str:
     """A speedup with three decimals, or more where rounding would move it onto or across a limit."""
     limits = (1 / (1 + threshold / 100), 1, 1 + threshold / 100)
     sides = [value > limit for limit in limits], [value < limit for limit in limits]
@@ -66,6 +66,6 @@ def ratio(value: float, threshold: float) -> str:
     return f"{value:.3f}"
 
 
-def figure(value: float) -> str:
+def format_value(value: float) -> str:
     """A measured value with the tools' two decimals, or more where those would hide it."""
     return f"{value:.2f}" if value >= 0.1 else f"{value:.3g}"

@@ -9,7 +9,7 @@ import rich.table
 
 from benchdata.show.labels import describe
 from benchdata.show.table import Table
-from benchdata.table import text
+from benchdata.table import format_cell
 
 WIDTH = 100
 MOST_ROWS = 400
@@ -34,7 +34,7 @@ def render(tables: list[Table]) -> str:
             )
         for row in table.body:
             grid.add_row(*row)
-        for part in [text(table.title), grid, *map(text, table.notes), ""]:
+        for part in [format_cell(table.title), grid, *map(format_cell, table.notes), ""]:
             console.print(part)
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines()).rstrip()
 

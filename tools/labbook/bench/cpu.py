@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook.bench.device import Device, Draw
 from labbook.kernels.arguments import Array
 from labbook.kernels.cpu.reading import read

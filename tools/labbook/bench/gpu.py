@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook.bench.device import Device, Draw
 from labbook.kernels.arguments import Array
 from labbook.kernels.gpu.reading import read

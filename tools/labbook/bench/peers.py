@@ -11,8 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from benchdata.errors import InputError
-from benchdata.parameters import as_list
+from benchdata import InputError
 from labbook.bench.device import Device
 from labbook.bench.experiments import Races, Sizes
 from labbook.bench.timing import Trial
@@ -20,6 +19,7 @@ from labbook.bench.workloads import Attention, Softmax, causal
 from labbook.kernels import Schedule
 from labbook.kernels.cache import hide
 from labbook.llamacpp import distributions, ggml
+from labbook.parameters import as_list
 
 WORKS = ("generation", "long", "prompt", "unified", "softmax")
 

@@ -15,8 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchdata.errors import InputError
-from benchdata.parameters import as_counts, like
+from benchdata import InputError
 from benchdata.problems import Kind, Problem, add_problems
 from benchdata.table import Record, to_frame
 from labbook.bench import experiments
@@ -24,6 +23,7 @@ from labbook.bench.batched import as_rates, batched
 from labbook.bench.device import Device
 from labbook.bench.peers import WORKS, against_ggml, peers
 from labbook.bench.timing import race
+from labbook.parameters import as_counts, coerce_like
 
 EXPERIMENTS: dict[str, Callable[..., experiments.Races]] = {
     "softmax": experiments.softmax,
@@ -97,7 +97,7 @@ def run(
 
 def _checked(default: Any, name: str, given: Any) -> Any:
     if type(default) is not int:
-        return like(default, name, given)
+        return coerce_like(default, name, given)
     first, *more = as_counts(name, given)
     if more:
         raise InputError(f"{name} takes one number here, not {given!r}.")

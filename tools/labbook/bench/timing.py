@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchdata.errors import RunError
 from benchdata.table import Record
 from labbook.bench.device import Device, Draw
+from labbook.errors import RunError
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from contextlib import nullcontext
 
 import typer
 
-from benchdata.errors import InputError, RunError
+from benchdata import InputError
 from labbook.cli import bench, compare, models, pages, read, replay, run, studies
 from labbook.cli.bisecting import answering_git
 from labbook.cli.presenting import warn
+from labbook.errors import RunError
 
 app = typer.Typer(
     help="A workbook on llama.cpp's softmax and flash attention, and tools to compare benchmarks.",

@@ -27,7 +27,7 @@ Test = Annotated[
 By = Annotated[
     str | None, Option(metavar="SETTING", help="The sides are its values; or heading, table, commit.")
 ]
-Threshold = Annotated[float, Option(metavar="PERCENT", help="Smaller changes count as the same.")]
+Threshold = Annotated[float, Option(min=0, metavar="PERCENT", help="Smaller changes count as the same.")]
 Baseline = Annotated[str | None, Option(metavar="SIDE", help="The side that the others are compared with.")]
 Names = Annotated[str, Option(metavar="A,B", help="Your own names for the sides, in the order found.")]
 Where = Annotated[

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from benchdata.parameters import assignments
 from labbook.cli.arguments import ReadFormat
 from labbook.cli.read import print_measurements
+from labbook.parameters import assignments
 
 Device = StrEnum("Device", "cpu gpu")
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from benchdata import InputError
 from benchdata.comparison import Comparison
 from benchdata.comparison.gate import Outcome, check_for_loss, explain
-from benchdata.errors import UserError
 from benchdata.problems import Effect
 from labbook.cli.presenting import warn
+from labbook.errors import RunError
 
 STATUSES = {"good": 0, "bad": 1, "skip": 125, "stop": 128}
 
@@ -37,8 +38,8 @@ def answer(comparison: Comparison, percent: float) -> NoReturn:
 def skipping_broken_commits() -> Iterator[None]:
     try:
         yield
-    except UserError as error:
-        if error.side != "after":
+    except (InputError, RunError) as error:
+        if getattr(error, "side", None) != "after":
             raise
         raise Answer("skip", str(error)) from None
 

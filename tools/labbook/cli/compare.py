@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from benchdata.comparison import Options
+from benchdata.comparison import DEFAULT_THRESHOLD
 from benchdata.errors import ChoiceNeeded, InputError
 from labbook.cli.arguments import (
     Baseline,
@@ -32,7 +32,7 @@ def compare(
     paths: Paths,
     format: CompareFormat = CompareFormat.table,
     by: By = None,
-    threshold: Threshold = 2.0,
+    threshold: Threshold = DEFAULT_THRESHOLD,
     baseline: Baseline = None,
     names: Names = "",
     where: Where = None,
@@ -48,7 +48,8 @@ def compare(
     fail_on_unclear: StrictGate = False,
 ) -> None:
     """Compare each path with the first, or the sides inside a single path."""
-    options = Options(by, threshold, baseline, names, where or [], as_launches, unit, test)
+    options = {"by": by, "threshold": threshold, "baseline": baseline, "names": names, "where": where or []}
+    options |= {"as_launches": as_launches, "unit": unit, "test": test}
     output = Output(format, plot, plot_x, html, fail_on_regression, fail_on_unclear)
     try:
         comparison = output.show(paths, options)

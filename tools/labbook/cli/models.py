@@ -37,7 +37,7 @@ def tiny_model(
 
 def cache(clear: Annotated[bool, Option("--clear", help="Remove all of it.")] = False) -> None:
     """List the builds, sources and models that run --repo and replay keep."""
-    from benchdata.table import text
+    from benchdata.table import format_cell
     from labbook.llamacpp import building
     from labbook.llamacpp.cache import entries, root
 
@@ -46,6 +46,6 @@ def cache(clear: Annotated[bool, Option("--clear", help="Remove all of it.")] = 
         if clear and not building.clear(entry["folder"]):
             warn([f"{entry['folder']} is in use, and stays."])
             continue
-        print(f"{entry['folder'].name:22} {entry['bytes'] / 2**20:6.0f} MiB  {text(entry['about'])}")
+        print(f"{entry['folder'].name:22} {entry['bytes'] / 2**20:6.0f} MiB  {format_cell(entry['about'])}")
     left = sum(entry["bytes"] for entry in listed if entry["folder"].exists())
     print(f"{root()} {'now holds' if clear else 'holds'} {left / 2**20:.0f} MiB.")

@@ -2,15 +2,18 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from benchdata.comparison import Comparison, Options, compare
-from benchdata.errors import InputError
+from benchdata import InputError
+from benchdata.comparison import Comparison, compare
 from benchdata.problems import Effect, with_effect
+from benchdata.reading import standard_input
 from benchdata.show import exports, terminal
 from benchdata.show.comparisons import unpaired_table
-from benchdata.table import EXTRAS, INFO, text
+from benchdata.table import EXTRAS, INFO, format_cell
 from labbook.llamacpp.sensitivity import sensitivity
 from labbook.writing import write_whole
 
@@ -42,16 +45,23 @@ class Output:
             return 0
         return 2 if with_effect(comparison.problems, Effect.UNSETTLES) else 1
 
-    def show(self, paths: Sequence[str], options: Options) -> Comparison:
-        comparison = compare(paths, **asdict(options))
+    def show(self, paths: Sequence[str], options: dict[str, Any]) -> Comparison:
+        """Compare the paths with these options of `compare`, and write each form that was asked for."""
+        with TemporaryDirectory() as folder:
+            if self.html:  # the page's notebook reads the input again
+                paths = [_as_file(path, Path(folder)) for path in paths]
+            return self._show(paths, options)
+
+    def _show(self, paths: Sequence[str], options: dict[str, Any]) -> Comparison:
+        comparison = compare(paths, **options)
         self._print(comparison)
         if self.plot:
             write_whole({self.plot: self._figure(comparison, self.plot.suffix[1:].lower())})
         if self.html:
             from labbook.pages.build import comparison_page
 
-            parameters = asdict(options) | {"paths": list(paths), "plot_x": self.plot_x}
-            write_whole({self.html: comparison_page(comparison, parameters)})
+            parameters = options | {"paths": list(paths), "plot_x": self.plot_x}
+            write_whole({self.html: comparison_page(parameters)})
         if self.says_sensitivity:
             self._conclude(sensitivity(comparison.all_rows, comparison.threshold))
         return comparison
@@ -89,4 +99,13 @@ class Output:
 def warn(messages: Sequence[str]) -> None:
     sys.stdout.flush()
     for message in messages:
-        print("\n".join(map(text, message.splitlines())), file=sys.stderr)
+        print("\n".join(map(format_cell, message.splitlines())), file=sys.stderr)
+
+
+def _as_file(path: str, folder: Path) -> str:
+    """Save standard input or a pipe, which can be read only once, into this folder."""
+    if path != "-" and not Path(path).is_fifo():
+        return path
+    copy = folder / ("stdin" if path == "-" else Path(path).name)
+    copy.write_bytes(standard_input() if path == "-" else Path(path).read_bytes())
+    return str(copy)

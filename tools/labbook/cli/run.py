@@ -1,15 +1,14 @@
 """`labbook run`."""
 
 from contextlib import nullcontext
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 from typer import Option
 
-from benchdata.comparison import Options, compare
-from benchdata.errors import InputError, blaming
+from benchdata import InputError
+from benchdata.comparison import DEFAULT_THRESHOLD, compare
 from labbook.cli.arguments import (
     Baseline,
     By,
@@ -27,6 +26,7 @@ from labbook.cli.arguments import (
 )
 from labbook.cli.bisecting import answer, skipping_broken_commits
 from labbook.cli.presenting import Output, warn
+from labbook.errors import blaming
 
 T = TypeVar("T")
 PatchFile = Annotated[
@@ -60,7 +60,7 @@ def run(
     ] = None,
     format: CompareFormat = CompareFormat.table,
     by: By = None,
-    threshold: Threshold = 2.0,
+    threshold: Threshold = DEFAULT_THRESHOLD,
     baseline: Baseline = None,
     names: Names = "",
     where: Where = None,
@@ -71,11 +71,11 @@ def run(
     fail_on_unclear: StrictGate = False,
 ) -> None:
     """Launch two benchmark commands, or builds of two git refs, in turn, and compare them."""
-    from labbook.llamacpp.experiment import carry_out
+    from labbook.llamacpp.experiment import execute
     from labbook.llamacpp.plan import Plan
     from labbook.llamacpp.refs import folder_for_commit, plan_for_refs
 
-    options = Options(by, threshold, baseline, names, where or [])
+    options = {"by": by, "threshold": threshold, "baseline": baseline, "names": names, "where": where or []}
     output = Output(format, plot, plot_x, html, fail_on_regression, fail_on_unclear, says_sensitivity=True)
     given = {"before": _one("--before", before), "after": _one("--after", after)}
     warm_up = int(bool(repo)) if warm_up is None else warm_up
@@ -102,18 +102,18 @@ def run(
             plan = Plan(given, *timing)
         else:
             raise InputError("Give --out a new folder, to keep the launches in.")
-        sides = carry_out(plan, out, check=lambda sides: _try_comparing(sides, options, bool(bisect)))
+        sides = execute(plan, out, check=lambda sides: _try_comparing(sides, options, bool(bisect)))
         if bisect:
             _try_comparing(sides, options, is_bisecting=True)  # a resumed run is past its first pair
             answer(output.show(sides, options), bisect)
     raise typer.Exit(output.gate(output.show(sides, options)))
 
 
-def _try_comparing(sides: list[str], options: Options, is_bisecting: bool) -> None:
+def _try_comparing(sides: list[str], options: dict[str, Any], is_bisecting: bool) -> None:
     if is_bisecting:  # what fails on the good commit alone is a mistake in the options
-        compare(sides[0], sides[0], **asdict(options))
+        compare(sides[0], sides[0], **options)
     with blaming("after"):
-        compare(sides, **asdict(options))
+        compare(sides, **options)
 
 
 def _one(option: str, values: list[T]) -> T:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from benchdata.errors import InputError
+from benchdata import InputError
 
 Array: TypeAlias = Any  # a NumPy array, or a CUDA tensor
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook.kernels.arguments import Array, as_count, check_attention, check_type, device_of
 from labbook.kernels.dispatch import attention
 

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook.kernels.arguments import Array, Switches, as_count, check_attention, check_type, device_of
 
 

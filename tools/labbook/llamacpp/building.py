@@ -13,8 +13,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchdata.errors import BuildError, InputError
+from benchdata import InputError
 from benchdata.table import Record
+from labbook.errors import BuildError
 from labbook.llamacpp import cache, sources
 from labbook.llamacpp.children import launcher
 from labbook.llamacpp.commands import Command

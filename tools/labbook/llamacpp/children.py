@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import IO, Any
 
-from benchdata.errors import RunError
 from benchdata.reading import MAX_FILE_BYTES
+from labbook.errors import RunError
 from labbook.llamacpp.commands import Command
 
 # Nothing in this process can answer a SIGKILL. But it closes the pipe to this small one, which can.

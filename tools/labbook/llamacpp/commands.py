@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from benchdata.errors import InputError
+from benchdata import InputError
 
 QUOTED = r"""'([^']*)'|"([^"]*)\""""
 WORD = re.compile(rf"""(?:[^\s'"]|{QUOTED})++""")

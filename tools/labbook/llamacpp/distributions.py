@@ -8,8 +8,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from benchdata.errors import RunError
 from benchdata.table import Record
+from labbook.errors import RunError
 from labbook.llamacpp import cache
 from labbook.llamacpp.recipes import RECIPES
 from labbook.llamacpp.sources import git

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from benchdata.errors import RunError, blaming
 from benchdata.formats.banners import devices_in
 from benchdata.formats.runs import SIDES
 from benchdata.reading import scan_launch
 from benchdata.table import Record
+from labbook.errors import RunError, blaming
 from labbook.llamacpp.children import Launcher, Outcome, launcher
 from labbook.llamacpp.commands import expected_rows
 from labbook.llamacpp.folder import FAILED, RunFolder, open_run
@@ -32,12 +32,10 @@ def run_in_turn(
     quiet: bool = False,
 ) -> list[str]:
     """`carry_out` for two plain commands."""
-    return carry_out(
-        Plan({"before": before, "after": after}, launches, timeout), out, check=check, quiet=quiet
-    )
+    return execute(Plan({"before": before, "after": after}, launches, timeout), out, check=check, quiet=quiet)
 
 
-def carry_out(plan: Plan, out: Path, *, check: Check = len, quiet: bool = False) -> list[str]:
+def execute(plan: Plan, out: Path, *, check: Check = len, quiet: bool = False) -> list[str]:
     """Returns the two sides' folders. `check` gets them after the first pair, to stop a useless run early."""
     out = out.expanduser()
     sides = [str(out / side) for side in SIDES]

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 import filelock
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from benchdata.formats.runs import FORMAT, RECORD, SIDES, VERSION, output_files, read_record
 from benchdata.table import Record
 from labbook.llamacpp.commands import parse_command

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from benchdata.errors import InputError, RunError
+from benchdata import InputError
 from benchdata.reading import parse
+from labbook.errors import RunError
 from labbook.llamacpp import distributions
 from labbook.llamacpp.building import build
 from labbook.llamacpp.children import launcher

@@ -14,7 +14,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from benchdata.table import Record
 from labbook.llamacpp.weights import Tensor, random_bytes, tensors
 from labbook.locations import DATA

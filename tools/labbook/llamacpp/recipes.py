@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from benchdata.table import Record
 from labbook.llamacpp.sources import Patch, commit_of, git
 from labbook.locations import DATA

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchdata.errors import InputError, blaming
+from benchdata import InputError
+from labbook.errors import blaming
 from labbook.llamacpp import cache
 from labbook.llamacpp.building import build
 from labbook.llamacpp.commands import parse_command

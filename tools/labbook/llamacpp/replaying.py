@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook.llamacpp import cache, distributions, hardware
 from labbook.llamacpp.commands import quoted
-from labbook.llamacpp.experiment import carry_out
+from labbook.llamacpp.experiment import execute
 from labbook.llamacpp.folder import check_usable
 from labbook.llamacpp.model import size_of, stand_ins, write_stand_in
 from labbook.llamacpp.plan import Plan
@@ -81,9 +81,7 @@ class Replay:
         model = quoted(self.model.expanduser() if self.model else _kept_stand_in(recipe.model))
         for folder, command in folders.items():
             typed = dict.fromkeys(sources, command.replace("MODEL", model))
-            carry_out(
-                with_builds(Plan(typed, self.launches, None, 1, self.cool_down), sources, cmake), folder
-            )
+            execute(with_builds(Plan(typed, self.launches, None, 1, self.cool_down), sources, cmake), folder)
         return list(folders)
 
     def _check(self) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchdata.errors import InputError
+from benchdata import InputError
 
 WORKING_TREE = "."
 LARGEST_NEW_FILE = 5 * 10**6  # bytes; a larger untracked file is a model or a result, and no source

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook.llamacpp import cache
 from labbook.llamacpp.commands import split_words
 from labbook.machine import processor

@@ -4,9 +4,9 @@ import re
 
 import pandas as pd
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from benchdata.settings import BUILD_COLUMNS, FIRST_BUILD
-from benchdata.table import COMMIT, column, text
+from benchdata.table import COMMIT, column, format_cell
 from benchdata.text.dates import read_dates
 from benchdata.text.numbers import Unreadable
 
@@ -21,9 +21,9 @@ NEEDED = (
 
 def find_builds(rows: pd.DataFrame) -> pd.DataFrame:
     """Return each row's `build`, its `ref` for git and its `number`, with the oldest build first."""
-    stated = rows.reindex(columns=[COMMIT, *BUILD_COLUMNS]).map(text).astype(str)
+    stated = rows.reindex(columns=[COMMIT, *BUILD_COLUMNS]).map(format_cell).astype(str)
     commit = stated.agg(lambda cells: next(filter(None, cells), ""), axis="columns")
-    places = (rows["source"].map(text) + " " + column(rows, "heading").map(text)).astype(str)
+    places = (rows["source"].map(format_cell) + " " + column(rows, "heading").map(format_cell)).astype(str)
     release = places.str.extract(RELEASE)[0].astype(float)
     release = release.where(commit.groupby(release).transform("nunique") == 1)  # not a folder of many
     release = release.fillna(stated.agg(" ".join, axis="columns").str.extract(RELEASE)[0].astype(float))
@@ -34,11 +34,11 @@ def find_builds(rows: pd.DataFrame) -> pd.DataFrame:
     if number.isna().any() and time.isna().any():
         raise _no_order(rows[number.isna() & time.isna()])
 
-    tag = ("b" + number.map(text).astype(str)).where(release.notna() | (number >= FIRST_BUILD), "")
+    tag = ("b" + number.map(format_cell).astype(str)).where(release.notna() | (number >= FIRST_BUILD), "")
     ref = tag.where(release.notna() | (commit == "") | (tag == "b" + commit), commit)
     build = (tag + " (" + ref + ")").where((tag != "") & (tag != ref), ref)
     moment = time.dt.strftime("%Y-%m-%d %H:%M:%S").str.removesuffix(" 00:00:00")
-    build = build.mask(build == "", moment.where(number.isna(), number.map(text)))
+    build = build.mask(build == "", moment.where(number.isna(), number.map(format_cell)))
     found = pd.DataFrame({"build": build, "ref": ref, "number": number, "time": time})
     order = _in_order(found, is_one_text=rows["source"].nunique() == 1)
     return found.sort_values("build", key=lambda builds: builds.map(order.index), kind="stable")
@@ -48,7 +48,7 @@ def _no_order(lost: pd.DataFrame) -> InputError:
     """Make the error for these rows, which have neither a build's number nor a time."""
     dates = lost[date_columns(lost)].stack().dropna()
     if len(dates):
-        return InputError(f"Cannot read {text(dates.iloc[0])!r} as a date. Write dates as 2026-03-24.")
+        return InputError(f"Cannot read {format_cell(dates.iloc[0])!r} as a date. Write dates as 2026-03-24.")
     return InputError(
         f"Nothing says where {next(iter(lost['source']), 'each file')} belongs in the order. {NEEDED}"
     )

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from benchdata import InputError
 from benchdata.comparison import Comparison
 from benchdata.comparison.gate import explain
-from benchdata.errors import InputError
 from benchdata.problems import Effect, with_effect
 from benchdata.settings import PLACES
 from benchdata.show.labels import describe

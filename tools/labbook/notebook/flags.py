@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Iterable
 
 from benchdata.settings import AUTO, SETTINGS, Role, defaults_of, role_of
-from benchdata.table import Record, text
+from benchdata.table import Record, format_cell
 from benchdata.text.spellings import SWITCH
 
 SERVER_DEFAULTS = {"fa": AUTO, "ngl": AUTO}  # where they are not llama-bench's usual ones
@@ -28,7 +28,7 @@ def bench_command(*rows: Record, spell_out: Collection[str] = ()) -> str:
         if has_changed_default and value == AUTO:
             continue  # every build that knows this value has it as its default, and the others misread it
         if has_changed_default or name in spell_out or value not in setting.defaults[:1]:
-            words += [setting.bench_flag, text(value)]
+            words += [setting.bench_flag, format_cell(value)]
     return shlex.join(words)
 
 
@@ -68,27 +68,27 @@ def server_flags(settings: Record) -> str:
         if setting and value in setting.server_words:
             words.append(setting.server_words[value])
         elif setting and setting.server_flag:
-            listed = text(value).replace(BENCH_SEPARATORS.get(name, ","), ",")
+            listed = format_cell(value).replace(BENCH_SEPARATORS.get(name, ","), ",")
             words.append(shlex.join([setting.server_flag, listed]))
     return " ".join(filter(None, words)) + _without_flags(settings)
 
 
 def _stated(settings: Record) -> Record:
     """The settings that have a value: the known ones in their usual order, then the others."""
-    names = [name for name in [*SETTINGS, *settings] if text(settings.get(name))]
+    names = [name for name in [*SETTINGS, *settings] if format_cell(settings.get(name))]
     return {name: _as_llama_cpp_spells(name, settings[name]) for name in names}
 
 
 def _as_llama_cpp_spells(name: str, value: object) -> object:
     """A hand-made table may say `no` for 0, or `Q8_0` for `q8_0`."""
     if name in ("type_k", "type_v"):
-        return text(value).lower()
+        return format_cell(value).lower()
     is_numeric = any(isinstance(default, int) for default in defaults_of(name))
-    return TYPED_NUMBERS.get(text(value).lower(), value) if is_numeric else value
+    return TYPED_NUMBERS.get(format_cell(value).lower(), value) if is_numeric else value
 
 
 def _model(settings: Record) -> str:
-    return text(settings.get("file")) or "MODEL.gguf"
+    return format_cell(settings.get("file")) or "MODEL.gguf"
 
 
 def _is_server_default(name: str, value: object) -> bool:
@@ -100,7 +100,7 @@ def _is_server_default(name: str, value: object) -> bool:
 def _without_flags(settings: Record) -> str:
     """A comment with the settings for which we know no flag, such as a fork's."""
     unknown = [
-        text(f"{name}={text(value)}")
+        format_cell(f"{name}={format_cell(value)}")
         for name, value in _stated(settings).items()
         if name not in SETTINGS or (role_of(name) is Role.TUNING and SETTINGS[name].server_flag is None)
     ]
@@ -108,7 +108,7 @@ def _without_flags(settings: Record) -> str:
 
 
 def _test_flags(rows: Iterable[Record]) -> list[str]:
-    sizes = [[text(row.get(name) or 0) for name in ("pp", "tg", "depth")] for row in rows]
+    sizes = [[format_cell(row.get(name) or 0) for name in ("pp", "tg", "depth")] for row in rows]
     prompts = [pp for pp, tg, _ in sizes if tg == "0"]
     generations = [tg for pp, tg, _ in sizes if pp == "0"]
     words = ["-p", _listed(prompts), "-n", _listed(generations)]

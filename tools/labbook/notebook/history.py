@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from benchdata import InputError
 from benchdata.comparison.comparable import comparable
-from benchdata.errors import InputError
 from benchdata.formats.defaults import followed_defaults
 from benchdata.problems import add_problems
 from benchdata.settings import PLACES, Role, with_role
 from benchdata.show.labels import labels
-from benchdata.table import alike, column, is_setting, numbered, settings_of, text
+from benchdata.table import column, format_cell, group_id, is_setting, settings_of, setup_id
 from labbook.locations import DATA
 from labbook.notebook.builds import DATE, NEEDED, date_columns, find_builds
 from labbook.notebook.loading import checking_input, read_or_example, show_whose
@@ -37,7 +37,7 @@ def load_history(paths: Any, *, title: Any = "", unit: str = "", test: str = "")
 
     followed = followed_defaults(rows, builds["number"].sort_index())
     setups = _setups(rows.drop(columns=followed), builds["build"])
-    kinds = alike(setups)
+    kinds = setup_id(setups)
     firsts = setups[~kinds.duplicated()].set_axis(kinds.unique())
     order = pd.CategoricalDtype(builds["build"].unique(), ordered=True)
     rows = rows.assign(build=builds["build"].astype(order), ref=builds["ref"])
@@ -56,20 +56,24 @@ def _setups(rows: pd.DataFrame, builds: pd.Series) -> pd.DataFrame:
         setups["file"] = rows["file"].map(lambda path: PureWindowsPath(str(path)).name, na_action="ignore")
     if "model" in rows:  # a build calls a model `llama ?B` until it learns that size
         is_unknown = rows["model"].astype(str).str.contains("?B", regex=False)
-        known = rows["model"].mask(is_unknown).groupby(numbered(rows, ["file", "size", "params"]))
+        known = rows["model"].mask(is_unknown).groupby(group_id(rows, ["file", "size", "params"]))
         setups["model"] = rows["model"].mask(
             is_unknown & (known.transform("nunique") == 1), known.transform("first")
         )
 
     # Of `m2/night-07.md`, the word that recurs in other builds, and not in every row, may be a machine.
-    said = rows.reindex(columns=["source", "heading", "name", "side"]).map(text).agg(" ".join, axis="columns")
+    said = (
+        rows.reindex(columns=["source", "heading", "name", "side"])
+        .map(format_cell)
+        .agg(" ".join, axis="columns")
+    )
     words = said.map(lambda path: re.findall(r"[^\W_]+", re.sub(rf"{DATE}|\.[a-z]+\b", "", path))).explode()
     uses = pd.DataFrame({"row": words.index, "word": words.array, "build": builds[words.index].array})
     spread = uses.drop_duplicates().groupby("word").agg(builds=("build", "nunique"), rows=("row", "size"))
-    words = words[~words.map(text).str.lower().isin(NO_MACHINE)]
+    words = words[~words.map(format_cell).str.lower().isin(NO_MACHINE)]
     telling = words[words.isin(spread.index[(spread["builds"] > 1) & (spread["rows"] < len(rows))])]
     name = telling.groupby(level=0).agg(lambda own: " ".join(dict.fromkeys(own))).reindex(rows.index)
-    is_needed = name.fillna("").groupby([alike(setups), builds]).nunique().max() > 1
+    is_needed = name.fillna("").groupby([setup_id(setups), builds]).nunique().max() > 1
     return setups.assign(name=name.where(is_needed | column(rows, "cpu").isna()))
 
 

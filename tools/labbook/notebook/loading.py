@@ -1,6 +1,5 @@
 """Load any results into a notebook: the reader's files, or else an example."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,13 +9,13 @@ from typing import Any
 import pandas as pd
 from IPython.core.getipython import get_ipython
 
+from benchdata import InputError
 from benchdata.comparison import Comparison, compare
-from benchdata.errors import InputError
-from benchdata.parameters import as_list
 from benchdata.problems import problems_in
 from benchdata.reading import load
-from labbook.locations import DATA, HANDED_OVER
+from labbook.locations import DATA
 from labbook.notebook.notes import YOUR_FILES, show_origin, shown_path
+from labbook.parameters import as_compare_options, as_list
 
 TWO_SIDES = [DATA / "published" / "pr-17103" / name for name in ("skip-off.txt", "skip-on.txt")]
 ONE_RUN = DATA / "recorded" / "llama-bench-settings.json"
@@ -45,8 +44,7 @@ def checking_input() -> Iterator[None]:
 def load_comparison(paths: Any, *, title: Any = "", **options: Any) -> Comparison:
     """`labbook.compare` on a notebook's `paths`, with a note that says whose figures they are."""
     given = as_list(paths)
-    made = os.environ.get(HANDED_OVER)
-    comparison: Comparison = pd.read_pickle(made) if made else compare(given or TWO_SIDES, **options)
+    comparison = compare(given or TWO_SIDES, **as_compare_options(options))
     origin = YOUR_FILES if given else "Posted upstream by ggerganov in llama.cpp #17103 (Metal)."
     show_origin(_sentence(origin), origin, given or TWO_SIDES, title, comparison.problems)
     return comparison

@@ -5,8 +5,8 @@ import shlex
 from IPython.core.magic import no_var_expand
 from IPython.core.magic_arguments import MagicArgumentParser
 
-from benchdata.comparison import Comparison, compare
-from benchdata.errors import InputError
+from benchdata import InputError
+from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
 from benchdata.reading import parse
 
 
@@ -20,7 +20,7 @@ def compare_cell(line: str, cell: str) -> Comparison:
     parser = MagicArgumentParser("%%compare")
     for option in ("--by", "--baseline", "--names", "--unit", "--test"):
         parser.add_argument(option)
-    parser.add_argument("--threshold", default=2.0)
+    parser.add_argument("--threshold", type=float, default=DEFAULT_THRESHOLD)
     parser.add_argument("--where", action="append")
     parser.add_argument("--as-launches", action="store_true")
     try:

@@ -7,19 +7,19 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from benchdata import InputError
 from benchdata.comparison import Comparison, compare
-from benchdata.errors import InputError
 from benchdata.formats.defaults import with_defaults
-from benchdata.parameters import as_list
 from benchdata.problems import Kind, Problem
 from benchdata.show import html
 from benchdata.show.comparisons import unpaired_table
 from benchdata.show.labels import labels
 from benchdata.show.printed import printed_table
-from benchdata.table import column, select, text
+from benchdata.table import column, format_cell, select
 from labbook.notebook.loading import checking_input
 from labbook.notebook.notes import YOUR_FILES, show, show_origin
 from labbook.notebook.setups import OUTPUTS, find_setups, post, read_setups
+from labbook.parameters import as_compare_options, as_list
 
 Tools = Mapping[str, Sequence[str]]
 # What a tool's rows have to state, and what a notebook may assume where they do not.
@@ -63,7 +63,9 @@ def load_post(
     entry, tools, is_posted = post(number), {**needs, **(uses or {})}, not as_list(before) + as_list(after)
     setups = find_setups(number, as_list(before), as_list(after))
     measurements, problems = read_setups(setups, needs, tools)
-    comparison = compare(with_defaults(measurements, *tools.get("llama-bench", ())), **options)
+    comparison = compare(
+        with_defaults(measurements, *tools.get("llama-bench", ())), **as_compare_options(options)
+    )
     rows = completed(comparison.rows, tools).query(keep)
     _check(rows, needs, keep)
     rows = _preferred(rows, prefer).copy()
@@ -138,7 +140,9 @@ def _setup_names(rows: pd.DataFrame, tools: Tools) -> pd.Series:
     """First the machine, which all tools share; then whatever else sets rows of one tool apart."""
     places = rows.filter(["setup", "name", "heading"])
     places = places.loc[:, places.groupby(rows["tool"]).nunique().max() > 1]
-    machines = pd.Series([", ".join(filter(None, map(text, row))) for row in places.to_numpy()], rows.index)
+    machines = pd.Series(
+        [", ".join(filter(None, map(format_cell, row))) for row in places.to_numpy()], rows.index
+    )
     details = pd.concat(
         labels(own, ignore=[*tools[tool], "phase"]) for (tool, _), own in rows.groupby(["tool", machines])
     )

@@ -13,6 +13,7 @@ from labbook.locations import DATA
 from labbook.notebook.notes import show_ours
 from labbook.notebook.posts import completed
 from labbook.notebook.setups import OUTPUTS, find_setups, read_setups
+from labbook.parameters import as_compare_options
 
 REPLAYS = DATA / "recorded" / "replays"
 RUNS = {"vulkan": "our Vulkan", "cpu": "our CPU"}
@@ -31,7 +32,7 @@ def load_replays(*numbers: int, **options: Any) -> pd.DataFrame:
     """
 
     def compared(measurements: pd.DataFrame) -> pd.DataFrame:
-        return compare(with_defaults(measurements, "fa"), **options).rows
+        return compare(with_defaults(measurements, "fa"), **as_compare_options(options)).rows
 
     frames, machines, methods = [], [], []
     for number in numbers:

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from benchdata import InputError
 from benchdata.comparison.inputs import short_names
 from benchdata.comparison.sides import by_label, is_same_input, order_problems, sides_within
-from benchdata.errors import InputError
 from benchdata.problems import Kind, Problem
 from benchdata.reading import expanded, load
-from benchdata.table import in_order
+from benchdata.table import order_columns
 from benchdata.text.side_words import in_file_name
 from labbook.locations import DATA
 from labbook.notebook.notes import shown_path
@@ -96,7 +96,7 @@ def read_setups(
     rows = pd.concat(
         (own.assign(side=side, setup=label) for (side, label), own in frames.items()), ignore_index=True
     )
-    return in_order(rows.assign(source=rows["source"].map(shown_path))), list(dict.fromkeys(problems))
+    return order_columns(rows.assign(source=rows["source"].map(shown_path))), list(dict.fromkeys(problems))
 
 
 def _labels(paths: list[str]) -> list[str]:

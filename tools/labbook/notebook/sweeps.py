@@ -4,13 +4,13 @@ from typing import Any
 
 import pandas as pd
 
+from benchdata import InputError
 from benchdata.comparison.comparable import comparable
-from benchdata.errors import InputError
 from benchdata.formats.defaults import known_builds, with_defaults
 from benchdata.problems import Kind, Problem, add_problems
 from benchdata.settings import SETTINGS, Role, with_role
 from benchdata.show.labels import describe, distinguishing
-from benchdata.table import COMMIT, alike, column, is_setting, numbered, settings_of, text
+from benchdata.table import COMMIT, column, format_cell, group_id, is_setting, settings_of, setup_id
 from labbook.locations import DATA
 from labbook.notebook.loading import checking_input, read_or_example, show_whose
 
@@ -39,7 +39,7 @@ def load_sweep(
     rows = rows.assign(build=column(rows, COMMIT).astype(object).fillna(column(rows, "info_build")))
     # A file's name counts only if the same set-up is in several files: then it may be a machine.
     unlabelled = rows.drop(columns=LABELS, errors="ignore")
-    needs_labels = numbered(rows, LABELS).groupby(alike(unlabelled, "side")).nunique().max() > 1
+    needs_labels = group_id(rows, LABELS).groupby(setup_id(unlabelled, "side")).nunique().max() > 1
     rows = rows if needs_labels else unlabelled
     if not needs_labels and rows["source"].nunique() > 1 and column(rows, "cpu").isna().any():
         found = add_problems(found, [Problem(Kind.NOTE, ONE_MACHINE)])
@@ -48,7 +48,7 @@ def load_sweep(
     is_hand_made = column(rows, "size").isna().all() and (rows["tool"] == "llama-bench").all()
     unknown = [name for name in filter(is_setting, rows) if is_hand_made and name not in SETTINGS]
     subjects = list(dict.fromkeys([*SUBJECT, *LABELS, *unknown]))
-    work = numbered(rows, ["tool", "phase", *subjects, *WORK])
+    work = group_id(rows, ["tool", "phase", *subjects, *WORK])
     knobs = [n for n in filter(is_setting, rows) if rows[n].groupby(work).nunique(dropna=False).max() > 1]
     if not knobs:
         raise InputError(
@@ -64,7 +64,7 @@ def _with_names(rows: pd.DataFrame, subjects: list[str], knobs: list[str]) -> pd
     sizes = [name for name in WORK if column(rows, name).nunique(dropna=False) > 1]
     in_words = rows["phase"] + ", " + _described(rows, sizes)
     named = (
-        column(rows, "test").map(text)
+        column(rows, "test").map(format_cell)
         + ", "
         + _described(rows, [n for n in sizes if n not in ("pp", "tg", "depth")])
     )

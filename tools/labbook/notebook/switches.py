@@ -6,7 +6,7 @@ import textwrap
 
 from IPython.display import Markdown, display
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook import kernels
 from labbook.locations import PACKAGE
 

@@ -1,7 +1,6 @@
 """Dress the notebook once, so that a bare seaborn call or DataFrame looks right."""
 
 import warnings
-from functools import wraps
 from typing import Any
 
 import matplotlib as mpl
@@ -35,16 +34,6 @@ def set_theme() -> None:
     warnings.filterwarnings("ignore", "Glyph")  # such a figure is also given as SVG
     register_scale(theme.PlainLog)
     pd.set_option("display.precision", 3)
-    sns.relplot = _relplot
-
-
-@wraps(sns.relational.relplot)
-def _relplot(data: Any = None, **options: Any) -> sns.FacetGrid:
-    # seaborn 0.13 raises a KeyError where no row has a point, as when the files lack one of two tools.
-    axes = [options[axis] for axis in "xy" if isinstance(options.get(axis), str)]
-    if isinstance(data, pd.DataFrame) and not len(data.filter(axes).dropna()):
-        return sns.FacetGrid(data.iloc[:0])
-    return sns.relational.relplot(data, **options)
 
 
 def _as_picture(figure: Figure) -> tuple[bytes, Record] | None:

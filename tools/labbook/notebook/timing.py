@@ -8,14 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from benchdata.errors import InputError, RunError
-from benchdata.parameters import as_counts, as_flag
+from benchdata import InputError
 from benchdata.reading import load
 from benchdata.show import html
-from benchdata.table import tidy
+from benchdata.table import drop_empty_columns
 from labbook import bench
+from labbook.errors import RunError
 from labbook.locations import DATA
 from labbook.notebook.notes import show, show_ours
+from labbook.parameters import as_counts, as_flag
 
 RECORDED = DATA / "recorded"
 REPETITIONS = 9
@@ -43,7 +44,7 @@ def on_both_machines(experiment: str, sizes: dict[str, Any], is_live: bool) -> p
     cpu, gpu = (RECORDED / device / f"{experiment}.csv" for device in ("cpu", "gpu"))
     ours = bench.run(experiment, sizes, repetitions=REPETITIONS) if is_live else load(cpu)
     on_gpu = load(gpu).assign(machine="GPU") if gpu.exists() else None
-    return tidy(pd.concat([ours.assign(machine="CPU"), on_gpu]))
+    return drop_empty_columns(pd.concat([ours.assign(machine="CPU"), on_gpu]))
 
 
 def origin(runs: pd.DataFrame, is_live: bool) -> str:

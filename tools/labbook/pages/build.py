@@ -1,26 +1,21 @@
 """`labbook build`: run the notebooks one after another, and write their pages."""
 
-import os
-import pickle
 import sys
 import tempfile
 import time
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import nbformat
 
-from benchdata.comparison import Comparison
-from benchdata.errors import InputError, RunError
-from benchdata.parameters import as_list
-from labbook.locations import HANDED_OVER
+from benchdata import InputError
+from labbook.errors import RunError
 from labbook.pages import catalogue
-from labbook.pages.compiling import compiling_kernels, times_nothing
 from labbook.pages.execute import execute
-from labbook.pages.linking import INDEX, link_pages
+from labbook.pages.linking import link_pages
 from labbook.pages.ownership import check_replaceable, is_our_copy, mark_as_ours, page_name
 from labbook.pages.pages import check_places, export_pages, page_files
+from labbook.parameters import as_list
 from labbook.writing import is_free, write_whole
 
 PATHS = {"paths", "before", "after"}  # the parameters that name files
@@ -39,28 +34,18 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
         _check_copy(notebook, out / notebook.name)
     out.mkdir(parents=True, exist_ok=True)
 
-    faults: dict[Path, str | None] = {}
-
-    def build(group: list[Path]) -> None:
-        for notebook in group:
-            started = time.monotonic()
-            faults[notebook] = _build_page(notebook, parameters[notebook], out)
-            outcome = "failed" if faults[notebook] else f"{time.monotonic() - started:.0f} s"
-            name = notebook.stem if notebook in catalogue.all_notebooks() else notebook
-            print(f"[{len(faults)}/{len(notebooks)}] {name}: {outcome}", file=sys.stderr)
-        if group:
-            link_pages(out, with_index=True)
-
-    first = [notebook for notebook in notebooks if times_nothing(notebook, parameters[notebook])]
-    rest = [notebook for notebook in notebooks if notebook not in first]
-    with compiling_kernels() if first and set(rest) & set(catalogue.all_notebooks()) else nullcontext():
-        build(first[:1])
-        if rest and None in faults.values():
-            print(f"{out / INDEX} is ready. Reload it later for the other pages.", file=sys.stderr)
-        build(first[1:])
-    build(rest)
-    pages = [out / page_name(notebook) for notebook in notebooks if not faults[notebook]]
-    return pages, [f"{notebook.stem} {faults[notebook]}" for notebook in notebooks if faults[notebook]]
+    pages, failures = [], []
+    for number, notebook in enumerate(notebooks, 1):
+        started = time.monotonic()
+        if fault := _build_page(notebook, parameters[notebook], out):
+            failures.append(f"{notebook.stem} {fault}")
+        else:
+            pages.append(out / page_name(notebook))
+        link_pages(out, with_index=True)  # so that the finished pages can be read meanwhile
+        name = notebook.stem if notebook in catalogue.all_notebooks() else notebook
+        outcome = "failed" if fault else f"{time.monotonic() - started:.0f} s"
+        print(f"[{number}/{len(notebooks)}] {name}: {outcome}", file=sys.stderr)
+    return pages, failures
 
 
 def _build_page(notebook: Path, parameters: dict[str, Any], out: Path) -> str | None:
@@ -92,17 +77,12 @@ def _build_page(notebook: Path, parameters: dict[str, Any], out: Path) -> str | 
     return f"{fault}\n{page} is still that of the last good run."
 
 
-def comparison_page(comparison: Comparison, parameters: dict[str, Any]) -> bytes:
-    """The page of `6_compare`, which links to no other. `parameters` are those that made the comparison."""
+def comparison_page(parameters: dict[str, Any]) -> bytes:
+    """Run `6_compare` with these parameters, and return its page, which links to no other."""
     notebook = catalogue.named("compare")
     with tempfile.TemporaryDirectory() as folder:
-        copy, made = Path(folder, notebook.name), Path(folder, "comparison")
-        made.write_bytes(pickle.dumps(comparison))
-        os.environ[HANDED_OVER] = str(made)
-        try:
-            fault = execute(notebook, copy, parameters, progress=False)
-        finally:
-            del os.environ[HANDED_OVER]
+        copy = Path(folder, notebook.name)
+        fault = execute(notebook, copy, parameters, progress=False)
         if fault:
             raise RunError(f"{notebook.stem} {fault}")
         return export_pages([copy], Path(folder), with_index=False)[0].read_bytes()

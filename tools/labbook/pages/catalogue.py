@@ -9,10 +9,10 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from benchdata.errors import InputError
-from benchdata.parameters import assignments, like
+from benchdata import InputError
 from labbook.locations import NOTEBOOKS
 from labbook.pages.ownership import is_our_copy
+from labbook.parameters import assignments, coerce_like
 from labbook.writing import is_free
 
 
@@ -96,5 +96,5 @@ def assign(settings: list[str], notebooks: list[Path]) -> dict[Path, dict[str, A
             choice = ", ".join(dict.fromkeys(key for keys in known.values() for key in keys))
             raise InputError(f"{name!r} is no parameter of these notebooks. Choose from {choice}.")
         for notebook in takers:
-            assigned[notebook][name] = like(known[notebook][name], name, value)
+            assigned[notebook][name] = coerce_like(known[notebook][name], name, value)
     return assigned

@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook.pages import claims
 from labbook.writing import is_free
 

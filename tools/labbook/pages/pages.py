@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 
-from benchdata.errors import InputError
+from benchdata import InputError
 from labbook.pages import claims, facts
 from labbook.pages.catalogue import open_notebook
 from labbook.pages.execute import fault

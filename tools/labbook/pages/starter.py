@@ -7,8 +7,8 @@ from pathlib import Path
 
 import nbformat
 
+from benchdata import InputError
 from benchdata.comparison import compare
-from benchdata.errors import InputError
 from benchdata.reading import expanded, load
 from benchdata.show.exports import escape
 from labbook.writing import is_free, write_whole

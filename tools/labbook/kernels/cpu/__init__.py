@@ -1,5 +1,5 @@
 """The CPU kernels, in Numba."""
 
-from benchdata.errors import require
+from labbook.errors import require
 
 require("The CPU kernels", ["numba"], "pip install numba, or take it from conda-forge")

@@ -1,5 +1,5 @@
 """The GPU kernels, in Triton."""
 
-from benchdata.errors import require
+from labbook.errors import require
 
 require("The GPU kernels", ["torch", "triton"], 'pip install ".[gpu]" on Linux, or under WSL on Windows')

@@ -3,11 +3,11 @@
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from benchdata.errors import InputError
+from benchdata import InputError
 
 
 def as_flag(name: str, given: Any) -> bool:
@@ -35,16 +35,30 @@ def as_counts(name: str, given: Any) -> list[int]:
     return list(dict.fromkeys(map(int, words)))
 
 
-def as_conditions(given: Any) -> list[str]:
-    """Like `as_list`, but a comma may belong to a condition, as in `fa=0,1`."""
+def as_compare_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Convert those of a notebook's parameters that it passes on to `compare`."""
+    converters: dict[str, Callable[[Any], Any]] = {
+        "threshold": lambda value: as_number("threshold", value),
+        "as_launches": lambda value: as_flag("as_launches", value or False),
+        "names": as_list,
+        "where": _as_conditions,
+    }
+    return {name: converters.get(name, _as_text)(value) for name, value in given.items()}
+
+
+def _as_conditions(given: Any) -> str | list[str]:
+    """Unlike in other lists, a comma may belong to a condition, as in `fa=0,1`."""
     if not isinstance(given, str):
         return as_list(given)
     quoted = re.findall(r"""["']([^"']+)["']""", given) if given.lstrip().startswith("[") else []
-    listed = re.sub(r"^\[(.*)\]$", r"\1", given.strip())
-    return quoted or [part.strip() for part in re.split(r",(?=[^,]*[=<>])", listed) if part.strip()]
+    return quoted or re.sub(r"^\[(.*)\]$", r"\1", given.strip())
 
 
-def like(default: Any, name: str, given: Any) -> Any:
+def _as_text(given: Any) -> str | None:
+    return None if given in (None, "") else str(given)
+
+
+def coerce_like(default: Any, name: str, given: Any) -> Any:
     """`given` with the type of the default: a flag, a number, a list of either, or text."""
     match default:
         case bool():
