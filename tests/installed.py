@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from labbook.locations import DATA, IN_CHECKOUT
+from page_reader import Page
 
 LABBOOK = [sys.executable, "-m", "labbook"]
 
@@ -15,8 +16,8 @@ if __name__ == "__main__":
     assert not IN_CHECKOUT, "this Python imports labbook from a checkout"
     with tempfile.TemporaryDirectory(prefix="résumé ") as folder:
         os.chdir(folder)
-        subprocess.run([*LABBOOK, "build", "-p", "live=false"], check=True)
-        assert len(list(Path("reports").glob("*.html"))) == 10
+        subprocess.run([*LABBOOK, "build", "pr13496", "-p", "live=false"], check=True)
+        assert "Numba, in kernels" in Page(Path("reports", "5_pr13496_vector_kernel.html")).text
 
         sides = sorted((DATA / "published" / "pr-17103").glob("*.txt"))
         subprocess.run([*LABBOOK, "compare", *sides, "--html", "page.html"], check=True)

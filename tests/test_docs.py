@@ -1,29 +1,49 @@
-"""The docs' examples run, and print what the docs say."""
+"""The docs' examples run, and print what the docs say. One that cannot run here is shown as skipped."""
 
 import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from labbook.locations import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Installing, a build of llama.cpp, a GPU or PyTorch, or the notebooks' tests again.
-CANNOT_RUN = re.compile(
-    r"^(make|python|pip|conda)\b|--repo|replay(?!.*--dry-run)|--device gpu|bench peers", re.MULTILINE
-)
+REASONS_TO_SKIP = {
+    r"^(make|python|pip|\.) ": "it installs or tests the project",
+    r"^git |--repo": "it needs a clone of llama.cpp",
+    r"replay(?!.*--dry-run)": "it builds llama.cpp, as .ci/run does for one replay",
+    r"^labbook build$": "test_posted.py builds the whole workbook",
+}
 
 
 def blocks(language):
     for page in PAGES:
-        for n, code in enumerate(
-            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
-        ):
-            if not CANNOT_RUN.search(code):
-                marks = [pytest.mark.llamacpp] * ("llama-bench -m" in code)
-                yield pytest.param(code, id=f"{page.stem}-{n}", marks=marks)
+        found = re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+        for number, code in enumerate(found):
+            yield pytest.param(code, id=f"{page.stem}-{number}")
+
+
+def reason_to_skip(command):
+    return next((why for pattern, why in REASONS_TO_SKIP.items() if re.search(pattern, command)), None)
+
+
+def shell_examples():
+    """The commands of each block that can run, unless an earlier block had them all; and each that cannot."""
+    seen = set()
+    for block in blocks("sh"):
+        lines = block.values[0].replace("\\\n", " ").splitlines()
+        commands = [shlex.join(shlex.split(line, comments=True)) for line in lines]
+        runnable = [command for command in commands if not reason_to_skip(command)]
+        if not seen.issuperset(runnable):
+            marks = [pytest.mark.llamacpp] if "llama-bench -m" in "".join(runnable) else []
+            yield pytest.param(runnable, id=block.id, marks=marks)
+        seen.update(runnable)
+        for command in filter(reason_to_skip, commands):
+            skip = pytest.mark.skip(reason=reason_to_skip(command))
+            yield pytest.param([command], id=f"{block.id}: {command[:40]}", marks=skip)
 
 
 @pytest.fixture(autouse=True)
@@ -33,17 +53,15 @@ def in_a_clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("code", list(blocks("sh")))
+@pytest.mark.parametrize("commands", list(shell_examples()))
 @pytest.mark.slow
-def test_commands_succeed(code):
-    for line in code.replace("\\\n", " ").splitlines():
-        words = shlex.split(line, comments=True)
-        target = words[words.index(">") + 1] if ">" in words else "printed"
-        with open(target, "w") as printed:  # noqa: PTH123
-            done = subprocess.run(
-                [sys.executable, "-m", *words[: words.index(">") if ">" in words else None]], stdout=printed
-            )
-        assert done.returncode == 0, line
+def test_commands_succeed(commands):
+    for command in commands:
+        program, _, target = command.partition(" '>' ")
+        done = subprocess.run([sys.executable, "-m", *shlex.split(program)], capture_output=True)
+        assert done.returncode == 0, f"{command}\n{done.stderr.decode()}"
+        if target:
+            Path(target).write_bytes(done.stdout)
 
 
 @pytest.mark.parametrize("code", list(blocks("console")))
@@ -57,7 +75,16 @@ def test_python_runs(code):
     assert subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", code]).returncode == 0
 
 
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for link in re.findall(r"\]\((?!https:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link

@@ -2,7 +2,7 @@ import papermill
 import pytest
 
 from labbook.pages.catalogue import choose
-from labbook.pages.pages import export_pages
+from labbook.pages.export import export_pages
 from page_reader import Page
 
 

@@ -31,7 +31,7 @@ def build(
 
 def export(notebooks: list[Path], out: Out = Path("reports"), fail_on_claim: ClaimGate = False) -> None:
     """Write the pages and claims of notebooks that were already run."""
-    from labbook.pages.pages import export_pages
+    from labbook.pages.export import export_pages
 
     finish(export_pages(notebooks, out), [], fail_on_claim)
 

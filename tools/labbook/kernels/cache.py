@@ -31,7 +31,8 @@ class KVCache:
     """
 
     def __init__(self, cells: int, sequences: int = 1, *, unified: bool = True) -> None:
-        as_count("cells", cells), as_count("sequences", sequences)
+        as_count("cells", cells)
+        as_count("sequences", sequences)
         self.stream_of = np.zeros(sequences, int) if unified else np.arange(sequences)
         self.used = np.zeros(1 if unified else sequences, int)
         self.belongs = np.zeros((sequences, cells), bool)  # to a sequence, in that sequence's stream

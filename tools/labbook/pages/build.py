@@ -12,9 +12,9 @@ from benchdata import InputError
 from labbook.errors import RunError
 from labbook.pages import catalogue
 from labbook.pages.execute import execute
+from labbook.pages.export import check_places, export_pages, page_files
 from labbook.pages.linking import link_pages
 from labbook.pages.ownership import check_replaceable, is_our_copy, mark_as_ours, page_name
-from labbook.pages.pages import check_places, export_pages, page_files
 from labbook.parameters import as_list
 from labbook.writing import is_free, write_whole
 
@@ -22,12 +22,12 @@ PATHS = {"paths", "before", "after"}  # the parameters that name files
 
 
 def build_reports(names: list[str], settings: list[str], out: Path) -> tuple[list[Path], list[str]]:
-    """Return the pages that were written, and a message for each notebook that failed."""
+    """Build the notebooks with these names, given settings such as `live=false`."""
     return build_notebooks(catalogue.assign(settings, catalogue.choose(names)), out)
 
 
 def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[list[Path], list[str]]:
-    """Do what `build_reports` does, for these notebooks, each with its parameters."""
+    """Run each notebook with its parameters. Returns the pages, and a message for each failure."""
     notebooks = list(parameters)
     check_places(notebooks, out)
     for notebook in notebooks:
@@ -49,7 +49,7 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
 
 
 def _build_page(notebook: Path, parameters: dict[str, Any], out: Path) -> str | None:
-    """Returns what went wrong, if anything did."""
+    """Run one notebook and write its files. Returns what went wrong, if anything did."""
     # A reader's own notebook runs in its folder, as it does in JupyterLab.
     folder = Path.cwd() if notebook in catalogue.all_notebooks() else notebook.parent
     given = parameters if folder == Path.cwd() else _from_here(parameters)

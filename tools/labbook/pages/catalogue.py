@@ -17,7 +17,7 @@ from labbook.writing import is_free
 
 
 def all_notebooks() -> list[Path]:
-    """In reading order. Their names start with a number, which a reader's scratch work does not."""
+    """List the notebooks in reading order. Their names start with a number, unlike scratch work."""
     return sorted(NOTEBOOKS.glob("[0-9]*_*.ipynb"))
 
 
@@ -66,16 +66,22 @@ def open_notebook(path: Path) -> NotebookNode:
 
 
 def parameters(notebook: NotebookNode) -> dict[str, Any]:
-    """The literals that its `parameters` cell assigns, or that papermill put in their place."""
-    values = {}
+    """Return the literals that its `parameters` cell assigns, or that papermill put in their place."""
+    values: dict[str, Any] = {}
     for cell in notebook.cells:
         if {"parameters", "injected-parameters"} & set(cell.metadata.get("tags", [])):
-            code = re.sub(r"(?m)^[%!].*", "", cell.source)  # without IPython's own lines
-            for node in ast.parse(code).body:
-                if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-                    target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-                    with suppress(ValueError):  # no literal
-                        values[ast.unparse(target)] = ast.literal_eval(node.value)
+            values |= _assigned_literals(cell.source)
+    return values
+
+
+def _assigned_literals(source: str) -> dict[str, Any]:
+    code = re.sub(r"(?m)^[%!].*", "", source)  # without IPython's own lines
+    values = {}
+    for node in ast.parse(code).body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            with suppress(ValueError):  # no literal
+                values[ast.unparse(target)] = ast.literal_eval(node.value)
     return values
 
 

@@ -23,12 +23,12 @@ def read(page: Path) -> list[Record] | None:
 
 
 def refuted(page: Path) -> list[str]:
-    """A line for each claim that does not hold."""
+    """Write a line for each claim that does not hold."""
     failed = [claim for claim in read(page) or [] if claim["verdict"] == "does not hold"]
     return [f"{page.stem}: does not hold ({claim['setup']}): {claim['claim']}" for claim in failed]
 
 
 def tally(claims: list[Record]) -> str:
-    """Such as `holds (2), cannot tell (1)`."""
+    """Count the verdicts, as in `holds (2), cannot tell (1)`."""
     counts = Counter(claim["verdict"] for claim in claims)
     return ", ".join(f"{verdict} ({count})" for verdict, count in counts.items())

@@ -30,11 +30,6 @@ def execute(
                     options |= {"transport": "ipc", "ip": f"{sockets}/kernel"}
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
-            async def _async_interrupt_kernel(self) -> None:
-                """A shutdown begins with an interrupt, of which a kernel that has finished may complain."""
-                if not self.shutting_down:
-                    await super()._async_interrupt_kernel()
-
         try:
             papermill.execute_notebook(
                 _literal(notebook),
@@ -54,21 +49,23 @@ def execute(
             cells = nbformat.read(copy, as_version=4).cells if copy.exists() else []
             reached = max((cell.get("execution_count") or 0 for cell in cells), default=0)
             return f"stopped at cell [{reached}]: {type(error).__name__}: {error}"
-    return fault(nbformat.read(copy, as_version=4))
+    return first_fault(nbformat.read(copy, as_version=4))
 
 
-def fault(notebook: NotebookNode) -> str | None:
-    """The first code cell that failed or did not run, with its error."""
+def first_fault(notebook: NotebookNode) -> str | None:
+    """Name the first code cell that failed or did not run, with its error."""
     cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
     for cell in cells:
         opening = cell.source.strip().splitlines()[0]
-        for error in (output for output in cell.outputs if output.output_type == "error"):
-            return f"failed in cell [{cell.execution_count}], `{opening}`:\n{error.ename}: {error.evalue}"
+        errors = [output for output in cell.outputs if output.output_type == "error"]
+        if errors:
+            message = f"{errors[0].ename}: {errors[0].evalue}"
+            return f"failed in cell [{cell.execution_count}], `{opening}`:\n{message}"
         if cell.execution_count is None:
             return f"has a cell that was not run: `{opening}`"
     return None
 
 
 def _literal(path: Path) -> str:
-    """papermill takes a path for a format string, or for a URL."""
+    """Spell a path so that papermill takes it neither for a format string nor for a URL."""
     return str(path.absolute()).replace("{", "{{").replace("}", "}}")

@@ -12,75 +12,118 @@ from benchdata.table import Record
 from labbook.pages.catalogue import parameters
 from labbook.pages.claims import tally
 
+TALLY = Markup("<p><strong>The claims, on these figures:</strong> {}.</p>")
 EXAMPLE = "Computed from the example: nothing here is measured."
-POST, LINK = re.compile(r"(?<= )#(\d+)"), r'<a href="https://github.com/ggml-org/llama.cpp/pull/\1">#\1</a>'
+PULL_REQUEST = re.compile(r"(?<= )#(\d+)")
+LINK = r'<a href="https://github.com/ggml-org/llama.cpp/pull/\1">#\1</a>'
 TO_COLOPHON = Markup('<a href="#inputs-parameters-and-versions">Inputs and versions</a>')
 
 
 def claims(notebook: NotebookNode) -> list[Record]:
-    return [claim for cell in notebook.cells for facts in _facts(cell) for claim in facts.get("claims", [])]
+    return [claim for facts in _all_facts(notebook) for claim in facts.get("claims", [])]
 
 
 def results(notebook: NotebookNode) -> Record:
-    """All that goes into the page's JSON file."""
-    tables = [facts.get("results", {}) for cell in notebook.cells for facts in _facts(cell)]
-    return {name: rows for own in tables for name, rows in own.items()} | {"claims": claims(notebook)}
+    """Collect all that goes into the page's JSON file."""
+    tables: Record = {}
+    for facts in _all_facts(notebook):
+        tables |= facts.get("results", {})
+    return tables | {"claims": claims(notebook)}
 
 
 def for_page(notebook: NotebookNode) -> NotebookNode:
-    """A copy with captions and a colophon, without the cells that are not for this page."""
+    """Return a copy with captions and a colophon, and without the cells that are not for this page."""
     page = deepcopy(notebook)
-    is_posted = all(facts.get("posted", True) for cell in page.cells for facts in _facts(cell))
+    is_posted = all(facts.get("posted", True) for facts in _all_facts(page))
     hidden = {"notebook-only"} if is_posted else {"notebook-only", "posted"}
-    page.cells = [cell for cell in page.cells if hidden.isdisjoint(cell.metadata.get("tags", []))]
+    page.cells = [cell for cell in page.cells if hidden.isdisjoint(_tags(cell))]
 
-    has_captions = any("ours" in cell.metadata.get("tags", []) for cell in page.cells)
-    captions, colophon = {"example": EXAMPLE}, dict[str, dict[str, None]]()
+    colophon = _colophon(page)
+    _add_tally(page)
+    _add_captions(page, has_colophon=bool(colophon))
+    if colophon:
+        colophon["Parameters"] = _parameter_lines(parameters(notebook))
+        ending = new_code_cell(metadata={"transient": {"remove_source": True}})
+        _append(ending, html.colophon(colophon))
+        page.cells += [new_markdown_cell("## Inputs, parameters and versions"), ending]
+    return page
+
+
+def _colophon(page: NotebookNode) -> dict[str, list[str]]:
+    """Collect the lines of each section, without repeats."""
+    sections: dict[str, list[str]] = {}
+    for facts in _all_facts(page):
+        for name, lines in facts.get("colophon", {}).items():
+            sections[name] = list(dict.fromkeys([*sections.get(name, []), *lines]))
+    return sections
+
+
+def _add_tally(page: NotebookNode) -> None:
+    """Count the claims' verdicts below the note which says that the results are the reader's own."""
+    verdicts = tally(claims(page))
+    for cell in page.cells:
+        if verdicts and any(facts.get("posted") is False for facts in _facts(cell)):
+            _append(cell, TALLY.format(verdicts))
+
+
+def _add_captions(page: NotebookNode, has_colophon: bool) -> None:
+    """Give each tagged cell the caption that the latest note above it has for that tag."""
+    captions = {"example": EXAMPLE}
+    repeats_our_notes = any("ours" in _tags(cell) for cell in page.cells)
     for cell in page.cells:
         for facts in _facts(cell):
             captions |= facts.get("captions", {})
-            for section, lines in facts.get("colophon", {}).items():
-                colophon.setdefault(section, {}).update(dict.fromkeys(lines))
-            if facts.get("posted") is False and (verdicts := tally(claims(page))):
-                _append(
-                    cell, Markup("<p><strong>The claims, on these figures:</strong> {}.</p>").format(verdicts)
-                )
-        if has_captions and "outputs" in cell:  # they say what the note on our measurements says
-            cell.outputs = [o for o in cell.outputs if "ours" not in _facts_of(o).get("captions", {})]
-        _caption(
-            cell, [captions[tag] for tag in cell.metadata.get("tags", []) if tag in captions], bool(colophon)
-        )
-    if colophon:
-        given = _parameter_lines(parameters(notebook))
-        ending = new_code_cell(metadata={"transient": {"remove_source": True}})
-        _append(
-            ending,
-            html.colophon({**{name: list(lines) for name, lines in colophon.items()}, "Parameters": given}),
-        )
-        page.cells += [new_markdown_cell("## Inputs, parameters and versions"), ending]
-    return page
+        if repeats_our_notes and "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if not _is_our_note(output)]
+        _caption(cell, [captions[tag] for tag in _tags(cell) if tag in captions], has_colophon)
 
 
 def _caption(cell: NotebookNode, sentences: list[str], has_colophon: bool) -> None:
     """Say where the numbers come from: in each figure's caption, or else below the cell's output."""
     outputs = cell.get("outputs", [])
-    pictures = [
-        output for output in outputs if any(kind.startswith("image/") for kind in output.get("data", {}))
-    ]
-    linked = [Markup(POST.sub(LINK, str(escape(sentence)))) for sentence in sentences]
+    pictures = list(filter(_is_picture, outputs))
+    linked = [Markup(PULL_REQUEST.sub(LINK, str(escape(sentence)))) for sentence in sentences]
     for picture in pictures:
-        own = picture.metadata.get("image/png", {}).get("source")
-        words = [*linked, *[own] * bool(own)] or ["Drawn by the code above."]
-        picture.metadata["caption"] = str(Markup(" ").join([*words, *[TO_COLOPHON] * has_colophon]))
+        parts: list[str] = list(linked)
+        if own_caption := picture.metadata.get("image/png", {}).get("source"):
+            parts.append(own_caption)
+        if not parts:
+            parts.append("Drawn by the code above.")
+        if has_colophon:
+            parts.append(TO_COLOPHON)
+        picture.metadata["caption"] = str(Markup(" ").join(parts))
     if len(pictures) < len(outputs):
         _append(cell, html.notes(linked))
 
 
 def _parameter_lines(values: Record) -> list[str]:
-    """An empty text or a 0 stands for no value, except in a threshold."""
-    unset = [n for n, v in values.items() if v in ("", 0, None, []) and v is not False and n != "threshold"]
+    unset = [name for name, value in values.items() if _is_unset(name, value)]
     lines = [f"{name} = {value!r}" for name, value in values.items() if name not in unset]
-    return lines + [f"not set: {', '.join(unset)}"] * bool(unset)
+    if unset:
+        lines.append(f"not set: {', '.join(unset)}")
+    return lines
+
+
+def _is_unset(name: str, value: object) -> bool:
+    """An empty text or a 0 stands for no value, except in a threshold."""
+    return value in ("", 0, None, []) and value is not False and name != "threshold"
+
+
+def _is_picture(output: NotebookNode) -> bool:
+    return any(kind.startswith("image/") for kind in output.get("data", {}))
+
+
+def _is_our_note(output: NotebookNode) -> bool:
+    """Tell whether this output is the note on our own measurements."""
+    return "ours" in _facts_of(output).get("captions", {})
+
+
+def _tags(cell: NotebookNode) -> list[str]:
+    return list(cell.metadata.get("tags", []))
+
+
+def _all_facts(notebook: NotebookNode) -> list[Record]:
+    return [facts for cell in notebook.cells for facts in _facts(cell)]
 
 
 def _facts(cell: NotebookNode) -> list[Record]:

@@ -11,7 +11,7 @@ from labbook.writing import is_free, write_whole
 
 
 def editable_notebooks(folder: Path | None) -> Path:
-    """The checkout's own notebooks, or a folder with copies. No file is overwritten."""
+    """Return the checkout's own notebooks, or a folder with copies. No file is overwritten."""
     if folder is None and IN_CHECKOUT:
         return NOTEBOOKS
     folder = folder or Path("labbook-notebooks")

@@ -1,92 +1,94 @@
 """Keep the pages of a folder linked: each one's menu, its links to notebooks, and the index."""
 
-import base64
-import hashlib
 import re
+from html import unescape
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-import jinja2
-from bs4 import BeautifulSoup
 from markupsafe import Markup
-from pygments.formatters import HtmlFormatter
 
 from labbook.pages import claims
+from labbook.pages.frame import JINJA, framed
 from labbook.pages.ownership import is_our_page
 from labbook.writing import is_free, write_whole
 
-TEMPLATES = Path(__file__).with_name("templates")
-JINJA = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
 INDEX = "index.html"
-PLAIN_ROWS = re.compile(r"(?<=<tbody>)(?:</?t[rd]\b[^<>]*+>[^<>]*+)++(?<=</tr>)(?=</tbody>)")
-
-
-def rows_hidden(html: str) -> str:
-    """Rows of plain cells pass a parser as one comment, since thousands of them would take seconds."""
-    return PLAIN_ROWS.sub(r"<!--rows\g<0>rows-->", html)
-
-
-def rows_restored(page: BeautifulSoup) -> str:
-    return str(page).replace("<!--rows<", "<").replace(">rows-->", ">")
-
-
-def framed(title: str, article: str) -> str:
-    """A whole page, whose menu is still empty."""
-    light, dark = (
-        Markup(HtmlFormatter(style=s).get_style_defs(".highlight")) for s in ("default", "github-dark")
-    )
-    script = (TEMPLATES / "page.js").read_text(encoding="utf-8")
-    return JINJA.get_template("page.html.j2").render(
-        title=title,
-        article=Markup(article),
-        light_code=light,
-        dark_code=dark,
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),  # no other may run
-    )
+# The parts of a page that depend on the other pages, as `links.html.j2` writes them.
+MENU = re.compile(r'<nav aria-label="Pages">.*?</nav>', re.DOTALL)
+CONTENTS = re.compile(r'<section class="contents">.*?</section>', re.DOTALL)
+NEXT_PAGE = re.compile(r'<p class="next">Next: .*?</p>(?=</main>)')
+NOTEBOOK_LINK = re.compile(r'<a data-page="([^"]*)"[^>]*>')
+SECTION = re.compile(r'<h2 id="([^"]*)">(.*?)</h2>', re.DOTALL)
+COLOPHON = '<h2 id="inputs-parameters-and-versions">'
 
 
 def link_pages(out: Path, with_index: bool) -> None:
-    """Other HTML files in the folder are left alone."""
-    files = list(filter(is_our_page, out.glob("*.html")))
-    if with_index and files and is_free(out / INDEX):
-        write_whole({out / INDEX: framed("Reports", "<h1>Reports</h1>").encode()})
-        files.append(out / INDEX)
-    files.sort(key=lambda file: (file.name != INDEX, file.name))
-    pages = {
-        file.name: BeautifulSoup(rows_hidden(file.read_text(encoding="utf-8")), "html.parser")
-        for file in files
-    }
-    entries = {name: _menu_entry(name) for name in pages}
-    titles = {name: page.select("title")[0].get_text() for name, page in pages.items() if name != INDEX}
-    tallies = {name: claims.tally(claims.read(out / name) or []) for name in titles}
+    """Link our pages in this folder to each other. With `with_index`, add an index if there is none."""
+    files = filter(is_our_page, out.glob("*.html"))
+    pages = {file.name: file.read_text(encoding="utf-8") for file in files}
+    if with_index and pages and is_free(out / INDEX):
+        pages[INDEX] = framed("Reports", "<h1>Reports</h1>")
+    names = sorted(pages, key=lambda name: (name != INDEX, name))
+    entries = {name: _menu_entry(name) for name in names}
 
-    for name, following in zip(pages, [*list(pages)[1:], None], strict=False):
-        page, main = pages[name], pages[name].select("main")[0]
-        for stale in page.select("main > .next, main > .contents"):
-            stale.decompose()
-        if name == INDEX and titles:
-            ending = page.select("#inputs-parameters-and-versions")
-            (ending[0].insert_before if ending else main.append)(_part("contents", titles, tallies))
-        if following:
-            main.append(_part("following", following, entries[following]))
-        page.select("nav")[0].replace_with(_part("menu", entries, name, page.select("h2[id]")))
-        for link in page.select("[data-page]"):  # without its page, a link is plain text
-            link.name = "span"
-            del link["href"]
-            if (target := str(link["data-page"])) in pages:
-                link.name, link["href"] = "a", quote(target)
-        write_whole({out / name: rows_restored(page).encode()})
+    for name in names:
+        page = pages[name]
+        if name == INDEX:
+            page = _with_contents(page, {other: pages[other] for other in names[1:]}, out)
+        page = _with_menu(page, name, entries)
+        page = _with_next_page(page, name, entries)
+        page = NOTEBOOK_LINK.sub(lambda link: _link_tag(unescape(link[1]), names), page)
+        write_whole({out / name: page.encode()})
 
 
-def _part(macro: str, *arguments: Any) -> BeautifulSoup:
-    return BeautifulSoup(
-        getattr(JINJA.get_template("links.html.j2").module, macro)(*arguments), "html.parser"
-    )
+def _with_contents(index: str, others: dict[str, str], out: Path) -> str:
+    index = CONTENTS.sub("", index)
+    if not others:
+        return index
+    titles = {name: _title(page) for name, page in others.items()}
+    tallies = {name: claims.tally(claims.read(out / name) or []) for name in others}
+    contents = _render("contents", titles, tallies)
+    return _insert_before(COLOPHON if COLOPHON in index else "</main>", contents, NEXT_PAGE.sub("", index))
 
 
-def _menu_entry(page: str) -> str:
-    """`3_pr12627_split_k.html` is `#12627 split k`."""
-    words = re.sub(r"^\d{1,2}_", "", page.removesuffix(".html"))
-    return "start" if page == INDEX else re.sub(r"^pr(?=\d)", "#", words).replace("_", " ")
+def _with_menu(page: str, name: str, entries: dict[str, str]) -> str:
+    sections = {anchor: Markup(heading).striptags() for anchor, heading in SECTION.findall(page)}
+    menu = _render("menu", entries, name, sections)
+    return MENU.sub(lambda _: menu, page, count=1)
+
+
+def _with_next_page(page: str, name: str, entries: dict[str, str]) -> str:
+    page = NEXT_PAGE.sub("", page)
+    names = list(entries)
+    if name == names[-1]:
+        return page
+    following = names[names.index(name) + 1]
+    return _insert_before("</main>", _render("following", following, entries[following]), page)
+
+
+def _link_tag(target: str, names: list[str]) -> str:
+    """A link to a notebook has no address, and is plain text, as long as that notebook has no page."""
+    if target in names:
+        return str(Markup('<a data-page="{}" href="{}">').format(target, quote(target)))
+    return str(Markup('<a data-page="{}">').format(target))
+
+
+def _insert_before(tag: str, part: str, page: str) -> str:
+    before, _, after = page.rpartition(tag)
+    return before + part + tag + after
+
+
+def _render(macro: str, *arguments: object) -> str:
+    return str(getattr(JINJA.get_template("links.html.j2").module, macro)(*arguments))
+
+
+def _title(page: str) -> str:
+    return unescape(page.partition("<title>")[2].partition("</title>")[0])
+
+
+def _menu_entry(name: str) -> str:
+    """Shorten `3_pr12627_split_k.html` to `#12627 split k`."""
+    if name == INDEX:
+        return "start"
+    words = re.sub(r"^\d{1,2}_", "", name.removesuffix(".html"))
+    return re.sub(r"^pr(?=\d)", "#", words).replace("_", " ")

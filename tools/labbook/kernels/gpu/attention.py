@@ -12,7 +12,7 @@ from labbook.kernels.gpu.launching import Card, card
 
 VECTOR_BELOW = 20  # queries, as in #13496
 TILE_ROWS = 64
-MOST_PIECES = 1024  # the merge holds them all in registers
+MAX_PIECES = 1024  # the merge holds them all in registers
 MERGE_WIDTH = 16
 
 
@@ -30,7 +30,7 @@ def attention(
     whole = positions - switches.leftovers(positions)
     blocks = cdiv(whole, step) + positions - whole
     jobs = kv_heads * cdiv(queries, tile) * cdiv(tile * group, rows)
-    splits = min(switches.splits or choose_splits(jobs, blocks, gpu.cores), blocks, MOST_PIECES)
+    splits = min(switches.splits or choose_splits(jobs, blocks, gpu.cores), blocks, MAX_PIECES)
 
     empty = partial(q.new_empty, dtype=torch.float32)
     out, each = empty(q.shape), (heads, queries, splits)

@@ -6,7 +6,7 @@ import triton.language as tl
 
 from labbook.kernels.gpu.launching import LOWEST, card, take_turn
 
-MOST_WARPS = 32
+MAX_WARPS = 32
 SCORES_PER_WARP = 32 * 32  # what its registers hold
 
 
@@ -16,7 +16,7 @@ def softmax(x: torch.Tensor, workers: int | None) -> torch.Tensor:
         return out
     length = x.shape[-1]
     wanted = workers or max(1, triton.next_power_of_2(length) // 256)
-    warps = min(1 << (wanted.bit_length() - 1), MOST_WARPS)  # Triton takes only powers of two
+    warps = min(1 << (wanted.bit_length() - 1), MAX_WARPS)  # Triton takes only powers of two
     chunk = min(triton.next_power_of_2(length), warps * SCORES_PER_WARP)
     with torch.cuda.device(x.device):
         # workers: so many warps share the program of one row.

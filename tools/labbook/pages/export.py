@@ -12,8 +12,9 @@ from nbformat import NotebookNode
 from benchdata import InputError
 from labbook.pages import claims, facts
 from labbook.pages.catalogue import open_notebook
-from labbook.pages.execute import fault
-from labbook.pages.linking import TEMPLATES, framed, link_pages, rows_hidden, rows_restored
+from labbook.pages.execute import first_fault
+from labbook.pages.frame import TEMPLATES, framed
+from labbook.pages.linking import link_pages
 from labbook.pages.ownership import check_replaceable, page_name
 from labbook.writing import write_whole
 
@@ -23,7 +24,7 @@ def export_pages(notebooks: list[Path], out: Path, *, with_index: bool = True) -
     check_places(notebooks, out)
     executed = [open_notebook(path) for path in notebooks]
     for path, notebook in zip(notebooks, executed, strict=True):
-        if problem := fault(notebook):
+        if problem := first_fault(notebook):
             raise InputError(f"{path} {problem}\nOnly a notebook that ran to its end can be exported.")
     for path, notebook in zip(notebooks, executed, strict=True):
         write_whole(page_files(notebook, path, out))
@@ -41,6 +42,7 @@ def page_files(notebook: NotebookNode, path: Path, out: Path) -> dict[Path, byte
 
 
 def check_places(notebooks: list[Path], out: Path) -> None:
+    """Refuse pages that would overwrite each other, or a user's file."""
     pages = [out / page_name(path) for path in notebooks]
     if len(set(pages)) < len(pages):
         raise InputError("Two of these notebooks have the same name; give each another --out.")
@@ -54,27 +56,25 @@ def _exporter() -> HTMLExporter:
     return HTMLExporter(
         template_name="basic",
         template_file=str(TEMPLATES / "cells.html.j2"),
-        filters={"rows_hidden": rows_hidden},
         embed_images=True,
         exclude_anchor_links=True,
     )
 
 
 def _page(notebook: NotebookNode, path: Path) -> str:
-    cells, _ = _exporter().from_notebook_node(
-        facts.for_page(notebook), {"metadata": {"path": str(path.parent)}}
-    )
+    resources = {"metadata": {"path": str(path.parent)}}  # where the pictures that Markdown names are
+    cells, _ = _exporter().from_notebook_node(facts.for_page(notebook), resources)
     article = BeautifulSoup(cells, "html.parser")
     _join_folds(article)
     for heading in article.select("h2"):
         heading["id"] = re.sub(r"\W+", "-", heading.get_text().lower()).strip("-")
     for link in article.select('a[href$=".ipynb"]:not([href*=":"])'):
-        link["data-page"] = page_name(Path(unquote(str(link.attrs.pop("href")))))
-    return framed(_retitle(article) or path.stem, rows_restored(article))
+        link.attrs = {"data-page": page_name(Path(unquote(str(link["href"]))))}
+    return framed(_retitle(article) or path.stem, str(article))
 
 
 def _join_folds(article: BeautifulSoup) -> None:
-    """Code cells with nothing between them share one fold."""
+    """Give code cells with nothing between them one fold."""
     for fold in article.select("details.code:not([open]) + details.code:not([open])"):
         if previous := fold.find_previous_sibling():
             previous.extend(fold.select(".highlight"))
@@ -82,7 +82,7 @@ def _join_folds(article: BeautifulSoup) -> None:
 
 
 def _retitle(article: BeautifulSoup) -> str | None:
-    """The page's title. One given as a parameter takes the lead, above the notebook's own."""
+    """Return the page's title. One that was given as a parameter is put above the notebook's own."""
     heading, given = article.find("h1"), article.select_one(".run-title")
     if heading and given:
         subtitle = article.new_tag("p", attrs={"class": "subtitle"})
