@@ -12,7 +12,7 @@ from labbook.locations import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REASONS_TO_SKIP = {
-    r"^(make|python|pip|\.) ": "it installs or tests the project",
+    r"^(make|python|pip|\.)( |$)": "it installs or tests the project",
     r"^git |--repo": "it needs a clone of llama.cpp",
     r"replay(?!.*--dry-run)": "it builds llama.cpp, as .ci/run does for one replay",
     r"^labbook build$": "test_posted.py builds the whole workbook",
