@@ -21,6 +21,7 @@ dependencies:
   - rich>=13.7
   - scipy>=1.13
   - seaborn>=0.13.2
+  - tqdm>=4.66
   - typer>=0.16
   - hypothesis
   - import-linter
