@@ -8,11 +8,11 @@ import pytest
 import labbook
 from benchdata.table import select
 from labbook import bench
+from labbook.bench import ggml
 from labbook.bench.cpu import Cpu
 from labbook.bench.running import EXPERIMENTS
-from labbook.bench.timing import Trial, race
+from labbook.bench.timing import Trial, time_in_turn
 from labbook.errors import RunError
-from labbook.llamacpp import ggml
 from labbook.locations import DATA
 from samples import ops
 
@@ -68,29 +68,31 @@ def test_batched_follows_the_formulas_of_batched_bench():
 def test_a_wrong_result_is_not_timed(error):
     calls = []
     with pytest.raises(RunError, match="not timed"):
-        race(Cpu(), [Trial({}, lambda: calls.append(1), tuple, lambda _: error)], repetitions=5)
+        time_in_turn(
+            Cpu(), [Trial({}, lambda: calls.append(1), measure_error=lambda _: error)], repetitions=5
+        )
     assert calls == [1]
 
 
 def test_variants_take_turns():
     order = []
-    race(Cpu(), [Trial({}, lambda n=n: order.append(n), tuple, None) for n in "ab"], repetitions=10)
+    time_in_turn(Cpu(), [Trial({}, lambda n=n: order.append(n)) for n in "ab"], repetitions=10)
     assert sum(a != b for a, b in pairwise(order)) >= 10
 
 
-def test_fresh_numbers_are_the_same_at_another_place():
+def test_uncached_numbers_are_the_same_at_another_place():
     device = Cpu()
-    first, second = device.fresh(3, 1000), device.fresh(3, 1000)
+    first, second = device.uncached_random(3, 1000), device.uncached_random(3, 1000)
     assert (first == second).all()
     assert not np.shares_memory(first, second)
 
 
 def test_the_limit_reads_everything():
-    for read in Cpu().readers().values():
+    for read in Cpu().read_kernels().values():
         assert read(np.ones(2**20, np.float16)).sum() == pytest.approx(2**20, rel=0.02)
 
 
-def test_the_peers_race_ours_against_the_limit():
+def test_the_peers_time_ours_against_the_limit():
     rows = bench.run(
         "peers", {"work": "generation,unified", "kv": 70, "d": 64, "sequences": 1}, repetitions=1
     )
@@ -102,10 +104,14 @@ def test_the_peers_race_ours_against_the_limit():
 def test_ggml_is_built_for_our_threads_and_timed_on_the_same_case(monkeypatch, write):
     script, asked = write("ops", f"#!/bin/sh\necho \"$@\" > $0.words\necho '{ops({4096: 250})}'"), []
     script.chmod(0o755)
-    monkeypatch.setattr(ggml, "program", lambda threads: asked.append(threads) or script)
+    monkeypatch.setattr(ggml, "build_test_backend_ops", lambda threads: asked.append(threads) or script)
     ours, theirs = bench.run("ggml", {"kv": 4096, "d": 64}, repetitions=1).itertuples()
-    assert (ours.contender, theirs.contender, theirs.value) == ("labbook", "ggml", 250)
-    assert (asked, ours.data, theirs.data) == ([ours.threads], "cache", "cache")
+    assert ours.contender == "labbook"
+    assert theirs.contender == "ggml"
+    assert theirs.value == 250
+    assert asked == [ours.threads]
+    assert ours.data == "cache"
+    assert theirs.data == "cache"
     assert r"hsk=64,hsv=64,nh=8,nr23=\[4,1\],kv=4096," in script.with_suffix(".words").read_text()
 
 

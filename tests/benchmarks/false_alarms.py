@@ -11,10 +11,15 @@ import pandas as pd
 from scipy import stats
 
 import labbook
-from labbook.llamacpp.experiment import run_in_turn
+from labbook.llamacpp.experiment import execute
 from labbook.llamacpp.model import write_tiny_model
+from labbook.llamacpp.plan import Plan
 
 RUNS, LAUNCHES = 20, 10
+
+
+def launch(before, after, folder):
+    return execute(Plan({"before": before, "after": after}, LAUNCHES), folder, quiet=True)
 
 
 def t_test_alarms(before, after):
@@ -42,8 +47,8 @@ if __name__ == "__main__":
         models = (write_tiny_model(Path(folder, f"{layers}.gguf"), layers) for layers in (4, 5))
         four, five = (f"llama-bench -m '{model}' -t 1 -p 128 -n 32 -r 5 -o jsonl" for model in models)
         for run in range(RUNS):
-            same = run_in_turn(four, four, Path(folder, f"same-{run}"), LAUNCHES, quiet=True)
-            more = judged(run_in_turn(four, five, Path(folder, f"more-{run}"), LAUNCHES, quiet=True))
+            same = launch(four, four, Path(folder, f"same-{run}"))
+            more = judged(launch(four, five, Path(folder, f"more-{run}")))
             naive += t_test_alarms(*same)
             outcomes += [
                 {

@@ -1,10 +1,12 @@
 import io
 import json
+import shlex
 import subprocess
 import sys
 
 import pytest
 
+from labbook import InputError, cli
 from samples import PUBLISHED, batched, bench
 
 SPLIT_K = [PUBLISHED / "pr-12627" / "before.txt", PUBLISHED / "pr-12627" / "after.txt"]
@@ -50,7 +52,10 @@ def test_threshold(labbook_command):
 def test_read_from_standard_input(labbook_command, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(bench({"tg8": 12.5}).encode())))
     [record] = json.loads(labbook_command("read", "-", "--format", "json").out)
-    assert (record["source"], record["line"], record["value"], record["stddev"]) == ("stdin", 3, 12.5, 0.1)
+    assert record["source"] == "stdin"
+    assert record["line"] == 3
+    assert record["value"] == 12.5
+    assert record["stddev"] == 0.1
 
 
 def test_a_folder_means_its_files(labbook_command):
@@ -70,11 +75,24 @@ def test_a_folder_means_its_files(labbook_command):
 )
 def test_unusable_input_exits_2_with_the_cause(labbook_command, arguments, cause):
     result = labbook_command(*arguments)
-    assert (result.status, result.out) == (2, "")
+    assert result.status == 2
+    assert result.out == ""
     assert cause in result.err
 
 
-def test_comparing_loads_nothing_heavy():
-    program = f"import sys, labbook.cli; print(labbook.compare(*{list(map(str, SPLIT_K))}), *sys.modules)"
-    loaded = subprocess.run([sys.executable, "-X", "utf8", "-c", program], capture_output=True, check=True)
-    assert not {b"matplotlib", b"numba", b"torch", b"IPython", b"nbformat"} & set(loaded.stdout.split())
+def test_a_choice_comes_as_commands_to_paste(capsys, write):
+    path = write("my paste", f"A\n{bench({'tg8': 5})}B\n{bench({'tg8': 10})}")
+    arguments = ["compare", str(path), "--fail-on-regression"]
+    with pytest.raises((SystemExit, InputError)) as stop:
+        cli.app(arguments)  # sys.argv holds pytest's own arguments
+    message = f"{stop.value}\n{capsys.readouterr().err}"
+    assert shlex.join(["labbook", *arguments]) + " --" in message
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["compare", *SPLIT_K]], ids=["help", "compare"])
+def test_a_quick_command_loads_nothing_heavy(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "labbook", *arguments]
+    log = subprocess.run(command, capture_output=True, check=True).stderr.decode(errors="replace")
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"matplotlib", "numba", "torch", "gguf", "IPython", "nbformat", "jupyter_client"}

@@ -4,13 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 
 from benchdata.comparison.statistics import verdict
 from benchdata.problems import EFFECTS, Kind, Problem
-from labbook.cli.bisecting import Answer, answer
+from labbook.llamacpp import bisecting
 from repositories import commit, git, make_repository, set_rate
 
 RUN = ["run", "--repo", ".", "--before", "good", "--after", "HEAD", "--command", "llama-bench"]
@@ -93,6 +94,38 @@ def test_only_a_fault_of_the_commit_is_skipped(repo, labbook_command, change, st
 def test_the_rule_for_a_loss_of_ten_percent(row, kinds, word):
     rows = pd.DataFrame([row, (1, 0.99, 1.01)], columns=["speedup", "low", "high"], dtype=float)
     rows["verdict"] = verdict(rows["speedup"], rows["low"], rows["high"], 2)
-    with pytest.raises(Answer) as given:
-        answer(SimpleNamespace(all_rows=rows, problems=[Problem(kind, "") for kind in kinds]), 10)
-    assert given.value.args[0] == word
+    comparison = SimpleNamespace(all_rows=rows, problems=[Problem(kind, "") for kind in kinds])
+    assert bisecting.judge_comparison(comparison, 10).verdict == word
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["rnu", *RUN[1:]], "No such command"),
+        (RUN[1:], "No such option"),
+        (["run", "--bisect=10"], "Missing option"),
+        ([*RUN, "--by", "fa"], "does not go with --by"),
+        ([*RUN, "--help"], ""),
+    ],
+    ids=["mistyped run", "no run", "no sides", "by", "help"],
+)
+def test_a_usage_error_stops_git(labbook_command, words, message):
+    done = labbook_command(*words)
+    assert done.status == 128
+    assert message in done.err
+    assert "Traceback" not in done.err
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), BrokenPipeError(32, "closed"), KeyError("a bug")])
+def test_an_interrupt_or_a_bug_stops_git(labbook_command, monkeypatch, error):
+    monkeypatch.setattr(bisecting, "judge_commit", Mock(side_effect=error))
+    done = labbook_command(*RUN)
+    assert done.status == 128
+    assert ("Traceback" in done.err) == isinstance(error, KeyError)
+
+
+@pytest.mark.compiler
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_output_that_cannot_be_written_stops_git(repo):
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.run([sys.executable, "-m", "labbook", *RUN], stdout=full).returncode == 128

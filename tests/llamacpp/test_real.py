@@ -25,7 +25,8 @@ def test_the_model_has_the_layers_asked_for_and_replaces_no_other_file(labbook_c
     assert labbook_command("tiny-model", model, "--layers", 5).status == 0
     assert sum(tensor.name.endswith("attn_q.weight") for tensor in gguf.GGUFReader(model).tensors) == 5
     real = write("real.gguf", "hours of download")
-    assert (labbook_command("tiny-model", real).status, real.read_text()) == (2, "hours of download")
+    assert labbook_command("tiny-model", real).status == 2
+    assert real.read_text() == "hours of download"
 
 
 @pytest.mark.llamacpp
@@ -50,7 +51,8 @@ def test_a_run_of_the_real_program(labbook_command, model, command):
 def test_dropped_rows_are_noticed_and_a_notebook_takes_the_folders(labbook_command, model, tmp_path):
     command = f"llama-batched-bench -m {model} -c 256 -npp 64 -ntg 4 -npl 1,2,8 -kvu -t 1"
     done = labbook_command("run", "--before", command, "--after", command, "--launches", 3, "--out", "r")
-    assert (done.status, " of 3 rows" in done.err) == (0, True)
+    assert done.status == 0
+    assert " of 3 rows" in done.err
     assert set(labbook.read("r")["B"]) <= {1, 2}
     pages, failures = build_reports(
         ["pr17103"], ["before=r/before", "after=r/after", "live_npp=64"], tmp_path

@@ -72,7 +72,8 @@ def test_only_what_changed_is_compiled_and_then_nothing(labbook_command, rates, 
     assert rates(*generator) == (100, 200)
     assert compiled() == ["rate.c.o"]
     again = labbook_command(*arguments(*generator, "--out", "again", before="main", after="slow"))
-    assert ("Building" in again.err, "0.500" in again.out) == (False, True)
+    assert "Building" not in again.err
+    assert "0.500" in again.out
 
 
 def test_the_working_tree_is_read_and_never_touched(labbook_command, rates, repo):
@@ -103,14 +104,16 @@ def test_the_working_tree_is_read_and_never_touched(labbook_command, rates, repo
 
     set_rate(repo, 500)
     refused = labbook_command(*arguments("--out", repo / "results", before="HEAD", after="."))
-    assert (refused.status, "has changed" in refused.err) == (2, True)
+    assert refused.status == 2
+    assert "has changed" in refused.err
 
 
 def test_new_notes_and_results_are_no_change_to_the_source(labbook_command, repo, write):
     for name in ("comment.md", "notes.txt", "sub/runs/old/run.json", "sub/runs/old/.lock"):
         write(f"my repo/{name}", "x")
     done = labbook_command(*arguments(before="main", after="."))
-    assert ("same source" in done.err, "uncommitted" in done.out) == (True, False)
+    assert "same source" in done.err
+    assert "uncommitted" not in done.out
 
 
 def test_each_ref_is_built_with_its_own_defaults(rates, repo):
@@ -152,7 +155,8 @@ def test_mistakes_are_named_before_any_build(labbook_command, write):
         (["run", "--repo", "my repo", "--before", "a", "--after", "b"], "give both --repo DIR and --command"),
     ]:
         done = labbook_command(*words)
-        assert (done.status, message in done.err) == (2, True), done.err
+        assert done.status == 2, done.err
+        assert message in done.err
     assert not Path("the cache").exists()
 
 
@@ -166,15 +170,19 @@ def test_a_missing_tool(labbook_command, monkeypatch, tmp_path, present, message
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CC", raising=False)
     done = labbook_command(*arguments())
-    assert (done.status, message in done.err) == (2, True)
+    assert done.status == 2
+    assert message in done.err
 
 
 def test_a_failed_build_shows_its_error_and_spoils_nothing(labbook_command, rates, repo):
     unknown = labbook_command(*arguments(command="llama-bnech"))
-    assert (unknown.status, "such as llama-bench" in unknown.err) == (2, True)
+    assert unknown.status == 2
+    assert "such as llama-bench" in unknown.err
     (repo / "rate.c").write_text("#error forgot a semicolon\n")
     failed = labbook_command(*arguments(after="."))
-    assert (failed.status, "forgot a semicolon" in failed.err, "build.log" in failed.err) == (1, True, True)
+    assert failed.status == 1
+    assert "forgot a semicolon" in failed.err
+    assert "build.log" in failed.err
     set_rate(repo, 300)
     assert rates(after=".") == (100, 300)
 
@@ -209,7 +217,8 @@ def test_the_cache_lists_and_clears_only_its_own(labbook_command, rates, repo, w
     assert labbook_command("cache").out.count("llama-bench of") == 2
     assert labbook_command("cache", "--clear").status == 0
     assert [path.name for path in Path("the cache").iterdir() if path.is_dir()] == ["models"]
-    assert (mine.exists(), len(git(repo, "worktree", "list").splitlines())) == (True, 1)
+    assert mine.exists()
+    assert len(git(repo, "worktree", "list").splitlines()) == 1
 
 
 def test_a_repository_that_was_cloned_anew(rates, repo):
@@ -232,4 +241,5 @@ def test_a_rebuilt_library_is_noticed_without_repo(labbook_command, repo):
     build()
     Path("build/bin/llama-bench").write_bytes(program)
     refused = labbook_command(*words, "--launches", 1)
-    assert (refused.status, "one of its libraries" in refused.err) == (2, True)
+    assert refused.status == 2
+    assert "one of its libraries" in refused.err

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from benchdata.formats.runs import read_record
-from labbook.llamacpp import distributions, hardware, recipes
-from labbook.llamacpp.recipes import RECIPES, find_recipe
+from labbook.llamacpp import distributions, hardware, replaying
+from labbook.llamacpp.replaying import RECIPES, find_recipe
 from labbook.notebook.replays import REPLAYS
 from page_reader import HOLDS, Page
 from repositories import make_repository
@@ -59,9 +59,9 @@ def clone(tmp_path, monkeypatch, write):
         write(f"llama_cpp_python-1.0/{name}", text)
     archive = shutil.make_archive("index/llama_cpp_python-1.0", "gztar", ".", "llama_cpp_python-1.0")
     digest = hashlib.sha256(Path(archive).read_bytes()).hexdigest()
-    write("recipes/distributions.toml", f'["1.0"]\nholds = "abc"\nsha256 = "{digest}"\nmegabytes = 1\n')
-    for module in (recipes, distributions):
-        monkeypatch.setattr(module, "RECIPES", write("recipes/pr19025.toml", OWN_RECIPES).parent)
+    pins = write("distributions.toml", f'["1.0"]\nholds = "abc"\nsha256 = "{digest}"\nmegabytes = 1\n')
+    monkeypatch.setattr(distributions, "PINS_FILE", pins)
+    monkeypatch.setattr(replaying, "RECIPES", write("recipes/pr19025.toml", OWN_RECIPES).parent)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", (tmp_path / "index").as_uri())
     return clone
@@ -70,9 +70,11 @@ def clone(tmp_path, monkeypatch, write):
 @pytest.mark.parametrize(("name", "on"), ALL)
 def test_a_dry_run_tells_the_plan_and_does_nothing(labbook_command, name, on):
     done, recipe = labbook_command("replay", name, "--on", on, "--dry-run"), find_recipe(name, on)
-    told = [recipe.about, recipe.by_hand, recipe.switch(), *recipe.commands.values()]
-    assert (done.status, [part for part in told if part not in done.out]) == (0, [])
-    assert ("downloaded" in done.out, list(Path().iterdir())) == (on != "posted", [])
+    told = [recipe.about, recipe.by_hand, recipe.describe_patch(), *recipe.commands.values()]
+    assert done.status == 0
+    assert [part for part in told if part not in done.out] == []
+    assert ("downloaded" in done.out) == (on != "posted")
+    assert list(Path().iterdir()) == []
 
 
 @pytest.mark.parametrize("folder", sorted(REPLAYS.glob("*/*")), ids=lambda f: f"{f.parent.name}/{f.name}")
@@ -80,7 +82,7 @@ def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
     record, recipe = read_record(folder), find_recipe(*folder.parent.name.split("-"))
     [model] = record["stand_ins"] or ["MODEL"]
     assert record["commands"]["after"].replace(model, "MODEL") == recipe.commands[folder.name]
-    assert record["builds"]["before"]["source"].endswith(recipe.switch())
+    assert record["builds"]["before"]["source"].endswith(recipe.describe_patch())
     assert len(record["launches"]) == 2 * recipe.launches >= 10
 
 
@@ -98,17 +100,22 @@ def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
 def test_what_cannot_work_is_refused_before_any_download(labbook_command, monkeypatch, words, message):
     monkeypatch.setattr(hardware.ctypes.util, "find_library", lambda name: None)  # no Vulkan
     done = labbook_command("replay", *words.split())
-    assert (done.status, message in done.err, list(Path().iterdir())) == (2, True, [])
+    assert done.status == 2
+    assert message in done.err
+    assert list(Path().iterdir()) == []
 
 
 @pytest.mark.compiler
 @pytest.mark.parametrize(("on", "speedup"), [("posted", 2), ("cpu", 4)])
 def test_from_a_recipe_to_its_page(labbook_command, clone, on, speedup):
-    done = labbook_command("replay", "pr19025", *["--repo", clone] * (on == "posted"))
-    assert (done.status, "Downloading the source" in done.err) == (0, on == "cpu"), done.err
+    options = ["--repo", clone] if on == "posted" else []
+    done = labbook_command("replay", "pr19025", *options)
+    assert done.status == 0, done.err
+    assert ("Downloading the source" in done.err) == (on == "cpu")
     page = Page(Path(f"runs/pr19025-{on}/2_pr19025_running_softmax.html"))
     [claim] = [claim for claim in page.claims if "significant" in claim["claim"]]
-    assert (claim["verdict"], claim["speedup"]) == (HOLDS, pytest.approx(speedup))
+    assert claim["verdict"] == HOLDS
+    assert claim["speedup"] == pytest.approx(speedup)
     assert page.lacks("#19025, replayed", "labbook tiny random model, and not a real one") == []
 
 
@@ -117,7 +124,8 @@ def test_a_download_with_another_hash_is_not_used(labbook_command, clone):
     with Path("index/llama_cpp_python-1.0.tar.gz").open("ab") as archive:
         archive.write(b"\0")
     done = labbook_command("replay", "pr19025")
-    assert (done.status, "DO NOT MATCH THE HASHES" in done.err) == (1, True)
+    assert done.status == 1
+    assert "DO NOT MATCH THE HASHES" in done.err
     assert list(Path("cache").glob("*/repository")) == []
 
 
@@ -125,4 +133,5 @@ def test_a_download_with_another_hash_is_not_used(labbook_command, clone):
 def test_a_switch_that_the_source_lacks(labbook_command, clone, write):
     write("recipes/pr19025.toml", OWN_RECIPES.replace('old = "200"', 'old = "300"'))
     done = labbook_command("replay", "pr19025")
-    assert (done.status, "rate.c at HEAD has no '300'" in done.err) == (2, True)
+    assert done.status == 2
+    assert "rate.c at HEAD has no '300'" in done.err

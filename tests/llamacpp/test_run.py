@@ -7,15 +7,19 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from labbook import InputError
-from labbook.llamacpp.children import find_program
+from labbook.llamacpp.building import Build
 from labbook.llamacpp.commands import Command, parse_command
+from labbook.llamacpp.plan import Plan, default_run_folder
+from labbook.llamacpp.processes import find_program
+from labbook.llamacpp.sources import Source
+from labbook.llamacpp.toolchain import Toolchain
 from repositories import eventually
 from samples import INPUTS
 
@@ -57,7 +61,9 @@ def calls():
 def test_a_run_confirms_and_can_be_compared_again(labbook_command):
     done = labbook_command(*RUN, "--format", "json")
     [row] = json.loads(done.out)["rows"]
-    assert (round(row["speedup"], 1), row["verdict"], row["confirmed"]) == (2, "faster", True)
+    assert round(row["speedup"], 1) == 2
+    assert row["verdict"] == "faster"
+    assert row["confirmed"]
     assert [sorted(calls()[n : n + 2]) for n in (0, 2, 4)] == [["100", "101"]] * 3
     assert "could have detected" in done.err
     for again in (["compare", "out/before", "out/after"], ["compare", "out"], RUN):
@@ -94,10 +100,15 @@ def test_a_rebuilt_program_is_not_passed_off_with_old_results(labbook_command, w
 def test_a_bad_launch_stops_the_run_which_then_resumes(labbook_command, script, action, cause):
     script.write_text(f"4 {action}")
     done = labbook_command(*RUN, "--timeout", 2)
-    assert (done.status, cause in done.err, "loading" in done.err, finished()) == (1, True, True, 3)
+    assert done.status == 1
+    assert cause in done.err
+    assert "loading" in done.err
+    assert finished() == 3
     assert "3 launches are still to do" in labbook_command("compare", "out").err
     assert action != "hang" or no_child_is_left()
-    assert (labbook_command(*RUN).status, finished(), len(calls())) == (0, 6, 7)
+    assert labbook_command(*RUN).status == 0
+    assert finished() == 6
+    assert len(calls()) == 7
 
 
 @posix_only
@@ -111,8 +122,10 @@ def test_an_interrupted_run_leaves_no_child_and_resumes(labbook_command, script,
         run.send_signal(getattr(signal, name))
         assert b"Traceback" not in run.stderr.read()
     assert no_child_is_left()
-    assert (run.returncode != 0, finished()) == (True, 3)
-    assert (labbook_command(*RUN).status, len(calls())) == (0, 7)
+    assert run.returncode != 0
+    assert finished() == 3
+    assert labbook_command(*RUN).status == 0
+    assert len(calls()) == 7
 
 
 @pytest.mark.parametrize("failing_write", [5, 6, 7], ids=["output", "log", "record"])
@@ -125,9 +138,11 @@ def test_a_half_written_launch_never_counts(labbook_command, monkeypatch, failin
 
     monkeypatch.setattr(os, "fsync", sync)
     done = labbook_command(*RUN)
-    assert (done.status, "No space left" in done.err) == (1, True)
+    assert done.status == 1
+    assert "No space left" in done.err
     assert len(json.loads(labbook_command("read", "out", "--format", "json").out)) == 1
-    assert (labbook_command(*RUN).status, finished()) == (0, 6)
+    assert labbook_command(*RUN).status == 0
+    assert finished() == 6
 
 
 def test_a_folder_takes_one_run_only(labbook_command, write):
@@ -138,7 +153,8 @@ def test_a_folder_takes_one_run_only(labbook_command, write):
         (["--out", "."], "other files"),
     ]:
         done = labbook_command(*changed(*change))
-        assert (done.status, cause in done.err) == (2, True)
+        assert done.status == 2
+        assert cause in done.err
     write("out/run.json", Path("out/run.json").read_text().replace('"version": 1', '"version": 2'))
     assert "format version 2" in labbook_command("compare", "out").err
     assert len(calls()) == 6
@@ -151,10 +167,13 @@ def test_warm_ups_are_discarded_and_come_again_on_resuming(labbook_command, scri
     )
     words = changed("--warm-up", 2, "--cool-down", 7.5)
     script.write_text("6 fail")
-    assert (labbook_command(*words).status, finished()) == (1, 1)
+    assert labbook_command(*words).status == 1
+    assert finished() == 1
     assert "--warm-up 2 --cool-down 7.5" in labbook_command(*RUN).err
     assert "after 2 discarded, with pauses of 7.5 s" in labbook_command(*words).out
-    assert (len(calls()), finished(), pauses.count(7.5)) == (6 + 4 + 5, 6, 5 + 8)
+    assert len(calls()) == 6 + 4 + 5
+    assert finished() == 6
+    assert pauses.count(7.5) == 5 + 8
 
 
 def test_a_run_of_the_first_release_resumes(labbook_command, script):
@@ -165,21 +184,22 @@ def test_a_run_of_the_first_release_resumes(labbook_command, script):
         name: value for name, value in json.loads(Path("out/run.json").read_text()).items() if name in old
     }
     Path("out/run.json").write_text(json.dumps(record | {"machine": old["machine"]}))
-    assert (labbook_command(*RUN).status, finished(), len(calls())) == (0, 6, 7)
+    assert labbook_command(*RUN).status == 0
+    assert finished() == 6
+    assert len(calls()) == 7
 
 
 def test_a_missing_program_is_found_before_any_launch(labbook_command):
     done = labbook_command(*changed("--after", "no-such-program -m x"))
-    assert (done.status, "no-such-program was not found" in done.err, Path("calls").exists()) == (
-        1,
-        True,
-        False,
-    )
+    assert done.status == 1
+    assert "no-such-program was not found" in done.err
+    assert not Path("calls").exists()
     assert labbook_command(*RUN).status == 0
 
 
 def test_a_useless_option_stops_the_run_after_one_pair(labbook_command):
-    assert (labbook_command(*RUN, "--where", "tg=9").status, len(calls())) == (2, 2)
+    assert labbook_command(*RUN, "--where", "tg=9").status == 2
+    assert len(calls()) == 2
 
 
 def test_commands_as_people_type_them():
@@ -217,3 +237,10 @@ def test_commands_that_cannot_work(typed, cause):
 def test_a_path_finds_its_program_with_the_suffix_of_windows(write):
     write("bin/bench.exe", "").chmod(0o755)
     assert Path(find_program(parse_command("bin/bench"))) == Path("bin/bench.exe")
+
+
+def test_the_default_folder_is_the_one_that_earlier_releases_chose():
+    source = Source(PurePosixPath("repo"), "c" * 40, "tree", "main")
+    build = Build(PurePosixPath("bench"), source, Toolchain([], [], "cc", "key"))
+    plan = Plan({"before": "bench", "after": "bench"}, 3, builds={"before": build, "after": build})
+    assert default_run_folder(plan) == Path("runs/ccccccc-ccccccc-5f5b10")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from labbook.llamacpp.model import size_of, stand_ins
-from labbook.llamacpp.weights import random_bytes, tensors
+from labbook.llamacpp.weights import list_tensors, random_bytes
 
 REAL = {  # GiB and billions of weights, as llama-bench prints them for the real models
     "tinyllama-1.1b-f16": (2.05, 1.10),
@@ -19,7 +19,7 @@ REAL = {  # GiB and billions of weights, as llama-bench prints them for the real
     "qwen2.5-coder-7b-q4_k_m": (4.36, 7.62),
     "gemma-3-4b-f16": (7.23, 3.88),
 }
-FORMATS = sorted({tensor.format for model in stand_ins().values() for tensor in tensors(model)})
+FORMATS = sorted({tensor.format for model in stand_ins().values() for tensor in list_tensors(model)})
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +29,7 @@ def in_a_new_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", REAL)
 def test_size_and_number_of_weights_are_the_real_models(name):
-    weights = sum(np.prod(tensor.shape) for tensor in tensors(stand_ins()[name]))
+    weights = sum(np.prod(tensor.shape) for tensor in list_tensors(stand_ins()[name]))
     assert (round(size_of(name) / 2**30, 2), round(weights / 1e9, 2)) == REAL[name]
 
 
@@ -43,13 +43,16 @@ def test_the_list_and_an_unclear_name(labbook_command):
     assert [line.split()[0] for line in labbook_command("stand-in").out.splitlines()] == list(stand_ins())
     for name in ("mistral", "t"):
         done = labbook_command("stand-in", name)
-        assert (done.status, "Choose from tiny" in done.err) == (2, True)
+        assert done.status == 2
+        assert "Choose from tiny" in done.err
 
 
 def test_too_little_disk_space_is_said_before_writing(labbook_command, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=2**30))
     done = labbook_command("stand-in", "Llama-3")
-    assert (done.status, "needs 4.58 GiB" in done.err, list(Path().iterdir())) == (2, True, [])
+    assert done.status == 2
+    assert "needs 4.58 GiB" in done.err
+    assert list(Path().iterdir()) == []
 
 
 @pytest.mark.llamacpp

@@ -8,20 +8,25 @@ from benchdata import InputError
 
 
 class RunError(RuntimeError):
-    """A launch or a notebook failed, or a kernel gave a wrong result. The message says how."""
+    """A build, a launch or a notebook failed, or a kernel gave a wrong result. The message says how."""
 
 
-class BuildError(RunError):
-    """A source does not compile."""
+class SideFailed(RunError):
+    """One side of a run could not be built, launched or read. The message is that of `cause`."""
+
+    def __init__(self, side: str, cause: InputError | RunError) -> None:
+        super().__init__(str(cause))
+        self.side = side
+        self.cause = cause
 
 
 @contextmanager
-def blaming(side: str) -> Iterator[None]:
+def working_on_side(side: str) -> Iterator[None]:
+    """Raise `SideFailed` in place of an `InputError` or a `RunError` from this block."""
     try:
         yield
     except (InputError, RunError) as error:
-        vars(error)["side"] = side
-        raise
+        raise SideFailed(side, error) from error
 
 
 def require(feature: str, packages: list[str], remedy: str) -> None:

@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchdata import InputError
-from labbook.bench.device import Device, Draw
+from labbook.bench.device import Device, GetInputs, Stopwatch
 from labbook.kernels.arguments import Array
 from labbook.kernels.cpu.reading import read
 from labbook.kernels.cpu.vectors import FEATURES
 from labbook.machine import processor
 
 SAMPLE_SECONDS = 0.004
+CACHE_LINE_BYTES = 64
 SPIN_SECONDS = 0.02  # idle threads of one library keep a core busy for a while, at the cost of the other
 
 
@@ -28,23 +29,24 @@ class Cpu(Device):
     tolerance = 1e-4
     packages = ("numba",)
 
-    def __init__(self, has_peer: bool = False) -> None:
+    def __init__(self, times_torch: bool = False) -> None:
         super().__init__()
-        self.has_peer = has_peer
-        if has_peer:  # loaded after Numba's threads, PyTorch mixes two OpenMPs and is several times slower
+        self.times_torch = times_torch
+        if times_torch:
+            # Loaded after Numba's threads, PyTorch mixes two OpenMPs and is several times slower.
             if "torch" not in sys.modules and "numba.np.ufunc.omppool" in sys.modules:
                 raise InputError("Time the peers in a fresh process, or import torch before any kernel runs.")
             import torch
 
             torch.set_num_threads(numba.get_num_threads())
-        widest = [name for flag, name in [("avx512f", "AVX-512"), ("avx2", "AVX2")] if flag in FEATURES]
-        instructions = widest[0] if widest else platform.machine()
         self.cores = numba.get_num_threads()
-        self.settings = {"device": f"{processor()} ({instructions})", "threads": self.cores}
+        self.settings = {"device": f"{processor()} ({_instruction_set()})", "threads": self.cores}
 
-    def repeated(self, array: NDArray[Any], copies: int) -> Array:
-        room = np.empty(array.nbytes * copies + 64, np.uint8)
-        pool = room[-room.ctypes.data % 64 :][: len(room) - 64].view(array.dtype)  # on a cache line
+    def tile(self, array: NDArray[Any], copies: int) -> Array:
+        size = array.nbytes * copies
+        memory = np.empty(size + CACHE_LINE_BYTES, np.uint8)
+        start = -memory.ctypes.data % CACHE_LINE_BYTES  # the pool begins on a cache line
+        pool = memory[start : start + size].view(array.dtype)
         pool.reshape(copies, -1)[:] = array
         return pool
 
@@ -54,14 +56,14 @@ class Cpu(Device):
     def get(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)
 
-    def stopwatch(self, call: Callable[..., Any], draw: Draw) -> Callable[[], float]:
+    def stopwatch(self, call: Callable[..., Any], get_inputs: GetInputs) -> Stopwatch:
         def sample(calls: int) -> float:
-            if self.has_peer:
+            if self.times_torch:
                 time.sleep(SPIN_SECONDS)
-                call(*draw())  # wakes this contender's threads
-            drawn = [draw() for _ in range(calls)]
+                call(*get_inputs())  # wakes this contender's threads
+            all_inputs = [get_inputs() for _ in range(calls)]
             started = time.perf_counter()
-            for inputs in drawn:
+            for inputs in all_inputs:
                 call(*inputs)
             return (time.perf_counter() - started) / calls
 
@@ -69,7 +71,7 @@ class Cpu(Device):
         return lambda: sample(calls)
 
     def peak_bytes(self, call: Callable[[], Any]) -> int:
-        """Covers NumPy and Numba, but not torch."""
+        # tracemalloc sees NumPy and Numba, but not torch.
         tracemalloc.start()
         try:
             call()
@@ -77,10 +79,21 @@ class Cpu(Device):
         finally:
             tracemalloc.stop()
 
-    def readers(self) -> dict[str, Callable[[Array], Array]]:
-        """Prefetching slows one processor down and speeds another up."""
-
-        def form(streams: int, ahead: int) -> Callable[[Array], Array]:
+    def read_kernels(self) -> dict[str, Callable[[Array], Array]]:
+        def kernel(streams: int, ahead: int) -> Callable[[Array], Array]:
             return lambda array: read(array.reshape(-1).view(np.uint16), self.cores, streams, ahead)
 
-        return {"read only": form(1, 0), "read ahead": form(1, 8192), "read ahead, 4 streams": form(4, 2048)}
+        # Prefetching slows one processor down and speeds another up, so try both.
+        return {
+            "read only": kernel(streams=1, ahead=0),
+            "read ahead": kernel(streams=1, ahead=8192),
+            "read ahead, 4 streams": kernel(streams=4, ahead=2048),
+        }
+
+
+def _instruction_set() -> str:
+    if "avx512f" in FEATURES:
+        return "AVX-512"
+    if "avx2" in FEATURES:
+        return "AVX2"
+    return platform.machine()

@@ -11,49 +11,56 @@ from numpy.typing import NDArray
 from benchdata.table import Record
 from labbook.kernels.arguments import Array
 
-Draw = Callable[[], tuple[Array, ...]]  # gives the inputs of one call
+GetInputs = Callable[[], tuple[Array, ...]]  # gives the inputs of one call
+Stopwatch = Callable[[], float]  # takes one sample of the seconds per call
 PERIOD = 64 * 16381  # numbers after which a pool repeats; whole cache lines, and no head's length
 
 
 class Device(ABC):
+    """A CPU or a GPU: it holds arrays, and times calls."""
+
     pool_bytes: int  # many times its largest cache
     tolerance: float  # of the largest output
     settings: Record  # names the hardware
     cores: int  # threads, or SMs
-    packages: tuple[str, ...]
+    packages: tuple[str, ...]  # whose versions the measurements state
 
     def __init__(self) -> None:
         self.pools: dict[str, Array] = {}
         self.cursor = 0
 
-    def fresh(self, *shape: int, dtype: str = "float16") -> Array:
-        """Random numbers that have to come from memory: the same every time, at the pool's next place."""
+    def uncached_random(self, *shape: int, dtype: str = "float16") -> Array:
+        """Return random numbers that are in no cache: the same every time, from a large pool's next part."""
         size = math.prod(shape)
         if len(self.pools.get(dtype, ())) < size:
             period = np.random.default_rng(1).standard_normal(PERIOD, np.float32).astype(np.float16)
-            copies = math.ceil(max(size, self.pool_bytes / np.dtype(dtype).itemsize) / PERIOD)
-            self.pools[dtype] = self.repeated(period.astype(dtype), copies)
-        start = self.cursor if self.cursor + size <= len(self.pools[dtype]) else 0
+            pool_size = max(size, self.pool_bytes / np.dtype(dtype).itemsize)
+            self.pools[dtype] = self.tile(period.astype(dtype), math.ceil(pool_size / PERIOD))
+        pool = self.pools[dtype]
+        start = self.cursor if self.cursor + size <= len(pool) else 0
         self.cursor = start + math.ceil(size / PERIOD) * PERIOD
-        return self.pools[dtype][start : start + size].reshape(shape)
+        return pool[start : start + size].reshape(shape)
 
     @abstractmethod
-    def repeated(self, array: NDArray[Any], copies: int) -> Array: ...
+    def tile(self, array: NDArray[Any], copies: int) -> Array:
+        """Return an array on this device with so many copies of a flat array, one after another."""
 
     @abstractmethod
-    def put(self, array: NDArray[Any]) -> Array: ...
+    def put(self, array: NDArray[Any]) -> Array:
+        """Move a NumPy array to this device."""
 
     @abstractmethod
-    def get(self, array: Array) -> NDArray[Any]: ...
+    def get(self, array: Array) -> NDArray[Any]:
+        """Return an array of this device as a NumPy array."""
 
     @abstractmethod
-    def stopwatch(self, call: Callable[..., Any], draw: Draw) -> Callable[[], float]:
+    def stopwatch(self, call: Callable[..., Any], get_inputs: GetInputs) -> Stopwatch:
         """Warm up, and return a function that takes one sample of the seconds per call."""
 
     @abstractmethod
     def peak_bytes(self, call: Callable[[], Any]) -> int:
-        """The most memory that a call holds at once, with its result."""
+        """Return the most memory that a call holds at once, with its result."""
 
     @abstractmethod
-    def readers(self) -> dict[str, Callable[[Array], Array]]:
-        """Kernels that merely read a contiguous float16 array, by name. The fastest is the limit."""
+    def read_kernels(self) -> dict[str, Callable[[Array], Array]]:
+        """Return kernels that merely read a contiguous float16 array, by name. The fastest is the limit."""

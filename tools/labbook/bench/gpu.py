@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 
 from benchdata import InputError
-from labbook.bench.device import Device, Draw
+from labbook.bench.device import Device, GetInputs, Stopwatch
 from labbook.kernels.arguments import Array
 from labbook.kernels.gpu.reading import read
 
-MOST_CALLS = 256
+MAX_CALLS = 256  # in one graph
 
 
 class Gpu(Device):
@@ -27,7 +27,7 @@ class Gpu(Device):
         self.cores = torch.cuda.get_device_properties().multi_processor_count
         self.settings = {"device": torch.cuda.get_device_name()}
 
-    def repeated(self, array: NDArray[Any], copies: int) -> Array:
+    def tile(self, array: NDArray[Any], copies: int) -> Array:
         return self.put(array).repeat(copies)
 
     def put(self, array: NDArray[Any]) -> Array:
@@ -37,16 +37,16 @@ class Gpu(Device):
         found: NDArray[Any] = array.cpu().numpy()
         return found
 
-    def stopwatch(self, call: Callable[..., Any], draw: Draw) -> Callable[[], float]:
+    def stopwatch(self, call: Callable[..., Any], get_inputs: GetInputs) -> Stopwatch:
         # A graph replays the same addresses, so it has to read much more than the cache holds.
         # A call without inputs is a whole phase of many launches, and fills a graph by itself.
-        size = sum(array.nbytes for array in draw())
-        calls = min(MOST_CALLS, math.ceil(self.pool_bytes / size)) if size else 1
-        drawn = [draw() for _ in range(calls)]
-        call(*drawn[0])
+        size = sum(array.nbytes for array in get_inputs())
+        calls = min(MAX_CALLS, math.ceil(self.pool_bytes / size)) if size else 1
+        all_inputs = [get_inputs() for _ in range(calls)]
+        call(*all_inputs[0])
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            for inputs in drawn:
+            for inputs in all_inputs:
                 call(*inputs)
 
         def sample() -> float:
@@ -56,7 +56,7 @@ class Gpu(Device):
             graph.replay()
             stop.record()
             stop.synchronize()
-            return float(start.elapsed_time(stop)) / 1000 / len(drawn)
+            return float(start.elapsed_time(stop)) / 1000 / len(all_inputs)
 
         return sample
 
@@ -66,5 +66,5 @@ class Gpu(Device):
         call()
         return int(torch.cuda.max_memory_allocated() - held)
 
-    def readers(self) -> dict[str, Callable[[Array], Array]]:
+    def read_kernels(self) -> dict[str, Callable[[Array], Array]]:
         return {"read only": lambda array: read(array.view(-1))}

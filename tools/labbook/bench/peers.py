@@ -1,50 +1,22 @@
-"""Our kernels, with their default switches, against llama.cpp, PyTorch and merely reading."""
+"""Time our kernels, with their default switches, against PyTorch and against merely reading the data."""
 
-import math
-import timeit
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from itertools import product
 
-import numpy as np
-
 from benchdata import InputError
 from labbook.bench.device import Device
-from labbook.bench.experiments import Races, Sizes
-from labbook.bench.timing import Trial
-from labbook.bench.workloads import Attention, Softmax, causal
+from labbook.bench.timing import Trial, TrialGroups
+from labbook.bench.workloads import Attention, Sizes, Softmax, causal_mask, unified_cache_step
 from labbook.kernels import Schedule
-from labbook.kernels.cache import hide
-from labbook.llamacpp import distributions, ggml
+from labbook.kernels.arguments import Array
 from labbook.parameters import as_list
 
 WORKS = ("generation", "long", "prompt", "unified", "softmax")
-
-
-def against_ggml(device: Device, kv: Sizes = ggml.LENGTHS, d: Sizes = ggml.HEAD_SIZES) -> Races:
-    """Ours against llama.cpp's CPU flash attention, which this downloads and builds. CPU only."""
-    if "threads" not in device.settings:
-        raise InputError("ggml is timed on the CPU only. Leave out --device.")
-    cases = {sizes: ggml.case(*sizes) for sizes in product(d, kv)}
-    program, source = ggml.program(device.cores), {"info_peer": distributions.in_words(ggml.DISTRIBUTION)}
-    for (size, positions), case in cases.items():
-        # As test-backend-ops does: a mask of biases that hides nothing, and the same K and V for a second.
-        bias = np.random.default_rng(0).uniform(-1, 1, (1, positions)).astype(np.float16)
-        trial = Attention(device, ggml.KV_HEADS, ggml.GROUP, size, positions, bias).trial()
-        call, settings = partial(trial.call, *trial.draw()), trial.settings | {"data": "cache"}
-        own, launch = partial(repeated, call), partial(ggml.seconds, program, case)
-        yield [
-            replace(trial, settings=settings | {"contender": "labbook"}, stopwatch=own),
-            Trial(settings | {"contender": "ggml"}, details=source, stopwatch=launch),
-        ]
-
-
-def repeated(call: Callable[[], object]) -> float:
-    calls = math.ceil(1 / timeit.timeit(call, number=1))
-    return timeit.timeit(call, number=calls) / calls
+UNIFIED_DEPTH = 8192  # positions of each sequence in the work `unified`
 
 
 def peers(
@@ -59,53 +31,71 @@ def peers(
     depth: int = 4096,
     sequences: int = 8,
     length: Sizes = (1024, 2048, 4096, 8192, 16384, 32768),
-) -> Races:
+) -> TrialGroups:
     """Ours against PyTorch and the read limit. Works: generation, long, prompt, unified, softmax."""
     works = as_list(work)
     if not works or not set(works) <= set(WORKS):
         raise InputError(f"work must be some of {', '.join(WORKS)}, not {work!r}.")
     if not find_spec("torch"):
         warnings.warn("PyTorch is not installed, so there is no peer: pip install torch", stacklevel=1)
+
     for name, lengths in [("generation", kv), ("long", [long_kv])]:
-        for size, positions in product(d, lengths) if name in works else ():
-            shape = Attention(device, kv_heads, group, size, positions)
-            yield named(name, ours(shape), *limits(shape), *theirs(shape))
+        if name in works:
+            for head_size, positions in product(d, lengths):
+                step = Attention(device, kv_heads, group, head_size, positions)
+                yield _label(name, [_our_trial(step), *_read_trials(step), *_torch_trials(step)])
     if "prompt" in works:
-        shape = Attention(device, kv_heads, group, max(d), depth + queries, causal(queries, depth))
-        yield named("prompt", ours(shape), *theirs(shape))
+        prompt = Attention(device, kv_heads, group, max(d), depth + queries, causal_mask(queries, depth))
+        yield _label("prompt", [_our_trial(prompt), *_torch_trials(prompt)])
     if "unified" in works:
-        schedule = Schedule(8191, 1, sequences)
-        (step,) = schedule.calls("generation")
-        shape = Attention(device, 4, 7, 128, step.stop, hide(schedule.visible(step)))
-        # The peer has a cache for each sequence: as many numbers, and no mask.
-        apart = theirs(Attention(device, 4 * sequences, 7, 128, 8192), sequences)
-        apart = (replace(trial, settings=trial.settings | shape.settings) for trial in apart)
-        yield named("unified", ours(shape), *limits(shape), *apart)
-    for size in length if "softmax" in works else ():
-        scores = Softmax(device, 32, size)
-        yield named("softmax", scores.trial({"contender": "labbook"}), *theirs(scores))
+        yield _label("unified", _unified_trials(device, sequences))
+    if "softmax" in works:
+        for row_length in length:
+            scores = Softmax(device, 32, row_length)
+            yield _label("softmax", [scores.trial({"contender": "labbook"}), *_torch_trials(scores)])
 
 
-def named(work: str, *trials: Trial) -> list[Trial]:
+def _label(work: str, trials: list[Trial]) -> list[Trial]:
     return [replace(trial, settings={"work": work} | trial.settings) for trial in trials]
 
 
-def ours(shape: Attention) -> Trial:
-    trial = shape.trial({"contender": "labbook"})
-    inputs = trial.draw()
-    trial.call(*inputs)  # compiling takes memory too
-    peak = shape.device.peak_bytes(lambda: trial.call(*inputs))
+def _unified_trials(device: Device, sequences: int) -> list[Trial]:
+    step = unified_cache_step(device, Schedule(UNIFIED_DEPTH - 1, 1, sequences))
+    trials = [_our_trial(step), *_read_trials(step)]
+    # PyTorch gets a cache for each sequence: as many numbers, and no mask.
+    separate = Attention(device, step.kv_heads * sequences, step.group, step.d, UNIFIED_DEPTH)
+    for trial in _torch_trials(separate, batch=sequences):
+        trials.append(replace(trial, settings=trial.settings | step.settings))
+    return trials
+
+
+def _our_trial(workload: Attention) -> Trial:
+    """Return the trial of our attention, with the memory that a call takes."""
+    call = partial(workload.attend, *workload.get_inputs())
+    call()  # compiling takes memory too
+    peak = workload.device.peak_bytes(call)
+    trial = workload.trial({"contender": "labbook"})
     return replace(trial, details=trial.details | {"info_peak_bytes": peak})
 
 
-def limits(shape: Attention) -> Iterator[Trial]:
-    draw = partial(shape.device.fresh, 2, shape.kv_heads, shape.kv, shape.d)
-    for name, read in shape.device.readers().items():
-        yield Trial({"contender": name} | shape.settings, read, lambda: (draw(),), details=shape.details)
+def _read_trials(workload: Attention) -> list[Trial]:
+    """Return trials that only read K and V. No attention can be faster than the best of them."""
+    device = workload.device
+
+    def get_inputs() -> tuple[Array]:
+        return (device.uncached_random(2, workload.kv_heads, workload.kv, workload.d),)
+
+    return [
+        Trial({"contender": name} | workload.settings, kernel, get_inputs, details=workload.details)
+        for name, kernel in device.read_kernels().items()
+    ]
 
 
-def theirs(work: Attention | Softmax, batch: int = 1) -> Iterator[Trial]:
-    if find_spec("torch"):
-        from labbook.bench import pytorch
+def _torch_trials(workload: Attention | Softmax, batch: int = 1) -> list[Trial]:
+    if not find_spec("torch"):
+        return []
+    from labbook.bench import pytorch
 
-        yield from [pytorch.softmax(work)] if isinstance(work, Softmax) else pytorch.attention(work, batch)
+    if isinstance(workload, Softmax):
+        return [pytorch.softmax_trial(workload)]
+    return list(pytorch.attention_trials(workload, batch))

@@ -1,4 +1,4 @@
-"""The peer: every fast form of PyTorch's scaled_dot_product_attention that takes a shape."""
+"""Trials of PyTorch's softmax, and of every fast form of its scaled_dot_product_attention."""
 
 import warnings
 from collections.abc import Iterator
@@ -20,40 +20,46 @@ BACK_ENDS = {
 }
 
 
-def softmax(work: Softmax) -> Trial:
-    x = torch.as_tensor(work.x)
-    return Trial(
-        {"contender": "torch"} | work.settings, lambda x: torch.softmax(x, -1), lambda: (x,), work.error
-    )
+def softmax_trial(workload: Softmax) -> Trial:
+    x = torch.as_tensor(workload.x)
+    settings = {"contender": "torch"} | workload.settings
+    return Trial(settings, lambda x: torch.softmax(x, -1), lambda: (x,), workload.measure_error)
 
 
-def attention(work: Attention, batch: int) -> Iterator[Trial]:
-    """Each back end, with grouped heads as they are, and folded into the query axis."""
-    on_gpu = isinstance(work.q, torch.Tensor)
-    kind = "float16" if on_gpu else "float32"  # on the CPU, its float16 is many times slower
-    heads = work.kv_heads // batch
+def attention_trials(workload: Attention, batch: int) -> Iterator[Trial]:
+    """Yield two trials for each back end: with grouped heads as they are, and folded into the query axis.
 
-    def draw() -> tuple[Array, ...]:
-        return tuple(torch.as_tensor(part).view(batch, heads, work.kv, work.d) for part in work.draw(kind))
+    The workload's KV heads are divided among `batch` sequences.
+    """
+    on_gpu = isinstance(workload.q, torch.Tensor)
+    dtype = "float16" if on_gpu else "float32"  # on the CPU, PyTorch's float16 is many times slower
+    back_ends = list(BACK_ENDS) if on_gpu else ["flash"]
+    kv_heads = workload.kv_heads // batch
+    queries = workload.q.shape[1]
 
-    def call(back_end: SDPBackend, q: Array, mask: Array, k: Array, v: Array) -> Array:
+    def get_inputs() -> tuple[Array, ...]:
+        shape = (batch, kv_heads, workload.kv, workload.d)
+        return tuple(torch.as_tensor(array).view(shape) for array in workload.get_inputs(dtype))
+
+    def attend(back_end: SDPBackend, q: Array, mask: Array, k: Array, v: Array) -> Array:
         with sdpa_kernel(back_end):
-            return scaled_dot_product_attention(q, k, v, mask, enable_gqa=q.shape[1] != heads)
+            return scaled_dot_product_attention(q, k, v, mask, enable_gqa=q.shape[1] != kv_heads)
 
-    for name, fold in product(BACK_ENDS if on_gpu else ["flash"], {1, work.group}):
-        q = torch.as_tensor(work.q).to(getattr(torch, kind)).view(batch, -1, fold * work.q.shape[1], work.d)
-        mask = None if work.mask is None else torch.as_tensor(work.mask).to(q.dtype).repeat(fold, 1)
-        form, inputs = partial(call, BACK_ENDS[name], q, mask), draw()
+    def measure_error(result: Array) -> float:
+        return workload.measure_error(result.reshape(workload.q.shape))
+
+    for name, fold in product(back_ends, {1, workload.group}):
+        q = torch.as_tensor(workload.q).to(getattr(torch, dtype))
+        q = q.view(batch, -1, fold * queries, workload.d)
+        mask = None if workload.mask is None else torch.as_tensor(workload.mask).to(q.dtype).repeat(fold, 1)
+        call = partial(attend, BACK_ENDS[name], q, mask)
+        inputs = get_inputs()
         try:
             with warnings.catch_warnings(action="ignore"):
-                form(*inputs)
+                call(*inputs)
         except RuntimeError:  # this back end does not take this shape
             continue
-        peak = work.device.peak_bytes(partial(form, *inputs)) if on_gpu else None
-        yield Trial(
-            {"contender": f"torch {name}{', folded' * (fold > 1)}"} | work.settings,
-            form,
-            draw,
-            lambda result: work.error(result.reshape(work.q.shape)),
-            work.details | {"info_peak_bytes": peak},
-        )
+        peak = workload.device.peak_bytes(partial(call, *inputs)) if on_gpu else None
+        contender = f"torch {name}, folded" if fold > 1 else f"torch {name}"
+        settings = {"contender": contender} | workload.settings
+        yield Trial(settings, call, get_inputs, measure_error, workload.details | {"info_peak_bytes": peak})

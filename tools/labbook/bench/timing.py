@@ -1,49 +1,76 @@
-"""A fair race: check every variant, warm it up, then time them in turn."""
+"""Time variants of a kernel fairly: check each, warm it up, and then sample them in turn."""
 
 import random
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from benchdata.table import Record
-from labbook.bench.device import Device, Draw
+from labbook.bench.device import Device, GetInputs, Stopwatch
 from labbook.errors import RunError
+
+MeasureError = Callable[[Any], float]  # takes a result, and gives its error as a share of the largest output
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One variant on one workload. Trials that are to be compared go in one race."""
+    """One variant on one workload. It needs a `call` for the device to time, or a `stopwatch` of its own."""
 
     settings: Record
-    call: Callable[..., Any] = tuple
-    draw: Draw = tuple
-    error: Callable[[Any], float] | None = None  # of a call's result, as a share of the largest output
-    details: Record = field(default_factory=dict)
-    stopwatch: Callable[[], float] | None = None  # in place of the device's
+    call: Callable[..., Any] | None = None
+    get_inputs: GetInputs | None = None  # None for a call without arguments
+    measure_error: MeasureError | None = None
+    details: Record = field(default_factory=dict)  # info_ columns
+    stopwatch: Stopwatch | None = None
+
+    def inputs(self) -> tuple[Any, ...]:
+        """Return the arguments for one call."""
+        return self.get_inputs() if self.get_inputs else ()
 
 
-def race(device: Device, trials: Sequence[Trial], repetitions: int) -> list[Record]:
-    """A measurement for each trial: the median time of a call, and the samples' deviation."""
-    errors = [_checked(device, trial) for trial in trials]  # this also compiles
-    stopwatches = [trial.stopwatch or device.stopwatch(trial.call, trial.draw) for trial in trials]
+TrialGroups = Iterator[list[Trial]]  # what an experiment yields: each list is timed in turn
+
+
+def time_in_turn(device: Device, trials: Sequence[Trial], repetitions: int) -> list[Record]:
+    """Return a measurement for each trial: the median time of a call, and the samples' deviation."""
+    errors = [_check_result(device, trial) for trial in trials]  # this also compiles
+    stopwatches = [_stopwatch(device, trial) for trial in trials]
     samples: list[list[float]] = [[] for _ in trials]
-    shuffle = random.Random(0)
+    shuffler = random.Random(0)
     for _ in range(repetitions):
-        for place in shuffle.sample(range(len(trials)), len(trials)):
-            samples[place].append(1e6 * stopwatches[place]())
-    return [
-        {"phase": "op", "unit": "us/run", "value": statistics.median(times), "repetitions": repetitions}
-        | {"stddev": statistics.stdev(times) if repetitions > 1 else None, "info_error": error}
-        | trial.settings
-        | trial.details
-        for trial, times, error in zip(trials, samples, errors, strict=True)
-    ]
+        for index in shuffler.sample(range(len(trials)), len(trials)):
+            samples[index].append(1e6 * stopwatches[index]())
+
+    rows = []
+    for trial, microseconds, error in zip(trials, samples, errors, strict=True):
+        measurement = {
+            "phase": "op",
+            "unit": "us/run",
+            "value": statistics.median(microseconds),
+            "repetitions": repetitions,
+            "stddev": statistics.stdev(microseconds) if repetitions > 1 else None,
+            "info_error": error,
+        }
+        rows.append(measurement | trial.settings | trial.details)
+    return rows
 
 
-def _checked(device: Device, trial: Trial) -> float | None:
-    result = trial.call(*trial.draw())
-    error = trial.error(result) if trial.error else None
-    if error is not None and not error <= device.tolerance:  # so that nan fails too
+def _check_result(device: Device, trial: Trial) -> float | None:
+    """Call a trial once. Return its error, if that can be measured, and refuse one that is too large."""
+    if trial.call is None:
+        return None
+    result = trial.call(*trial.inputs())
+    if trial.measure_error is None:
+        return None
+    error = trial.measure_error(result)
+    if not error <= device.tolerance:  # so that nan fails too
         raise RunError(f"{trial.settings} is off by {error:.1e} of the largest output; it was not timed.")
     return error
+
+
+def _stopwatch(device: Device, trial: Trial) -> Stopwatch:
+    if trial.stopwatch:
+        return trial.stopwatch
+    assert trial.call, "a trial needs a call or a stopwatch"
+    return device.stopwatch(trial.call, trial.inputs)

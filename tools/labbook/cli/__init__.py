@@ -1,49 +1,111 @@
-"""The `labbook` command. Results go to standard output, progress and warnings to standard error.
+"""The `labbook` command, and its exit statuses.
 
-Each command imports what is heavy only once it runs.
+Results go to standard output, progress and warnings to standard error. Each subcommand imports
+Numba, matplotlib, gguf or Jupyter only once it runs, so that the others start quickly.
 """
 
 import io
+import os
 import sys
-from contextlib import nullcontext
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from benchdata import InputError
-from labbook.cli import bench, compare, models, pages, read, replay, run, studies
-from labbook.cli.bisecting import answering_git
-from labbook.cli.presenting import warn
-from labbook.errors import RunError
+from labbook.cli import launching, pages, results
+from labbook.cli.output import warn
+from labbook.errors import RunError, SideFailed
+
+EXPECTED_ERRORS = (InputError, OSError, RunError)  # shown as a message, without a traceback
+BISECT_STATUSES = {"good": 0, "bad": 1, "skip": 125, "stop": 128}
+
+
+class Labbook(TyperGroup):
+    """The top command. It puts its arguments in the context's `obj`, and answers `git bisect run`.
+
+    git takes any status below 128 as a verdict on the commit. So with `--bisect`, every ending but an
+    answer from `run` must stop git. That includes a mistyped `run`, which no subcommand would see.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.obj = list(args)
+        if not _has_bisect(ctx.obj):
+            return super().parse_args(ctx, args)
+        with _stopping_git_on_failure():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        if not _has_bisect(ctx.obj):
+            return super().invoke(ctx)
+        with _stopping_git_on_failure():
+            verdict, reason = super().invoke(ctx) or ("stop", "No commit was marked.")
+            warn([f"Bisect: {verdict}. {reason}"])
+        sys.exit(BISECT_STATUSES[verdict])
+
 
 app = typer.Typer(
+    cls=Labbook,
     help="A workbook on llama.cpp's softmax and flash attention, and tools to compare benchmarks.",
     no_args_is_help=True,
     rich_markup_mode=None,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    *(pages.build, pages.export, studies.lab, studies.new),
-    *(read.read, compare.compare, run.run, replay.replay),
-    *(models.stand_in, models.tiny_model, models.cache, bench.bench),
-):
-    app.command()(command)
+app.command()(pages.build)
+app.command()(pages.export)
+app.command()(pages.lab)
+app.command()(pages.new)
+app.command()(results.read)
+app.command()(results.compare)
+app.command()(launching.run)
+app.command()(launching.replay)
+app.command()(launching.stand_in)
+app.command()(launching.tiny_model)
+app.command()(launching.cache)
+app.command()(launching.bench)
 
 
 def main() -> None:
+    """Run the command line. Exit with 2 for input that cannot be used, and with 1 for work that failed."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    is_bisecting = any(word.partition("=")[0] == "--bisect" for word in sys.argv)
-    with answering_git() if is_bisecting else nullcontext():
-        _run_command()
-
-
-def _run_command() -> None:
     try:
         app(prog_name="labbook")
-    except (InputError, OSError) as error:
+    except EXPECTED_ERRORS as error:
+        _show_error(error)
+        cause = error.cause if isinstance(error, SideFailed) else error
+        sys.exit(1 if isinstance(cause, RunError) else 2)
+
+
+def _has_bisect(arguments: list[str]) -> bool:
+    """Look at the raw arguments, since the answer is also needed when they do not parse."""
+    return any(word == "--bisect" or word.startswith("--bisect=") for word in arguments)
+
+
+@contextmanager
+def _stopping_git_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        try:
+            _show_error(error)
+            warn(["Bisect: stop. No commit was marked."])
+        except OSError:
+            # Our own output cannot be written. A normal exit would try again, and end with status 120.
+            os._exit(BISECT_STATUSES["stop"])
+        sys.exit(BISECT_STATUSES["stop"])
+
+
+def _show_error(error: BaseException) -> None:
+    if isinstance(error, (KeyboardInterrupt, SystemExit, typer.Exit, typer.Abort)):
+        return  # these have no message
+    if isinstance(error, EXPECTED_ERRORS):
         warn([f"labbook: {error}"])
-        sys.exit(2)
-    except RunError as error:
-        warn([f"labbook: {error}"])
-        sys.exit(1)
+    elif hasattr(error, "show"):  # a usage error, whose class differs between Typer's releases
+        error.show()
+    else:
+        traceback.print_exception(error)

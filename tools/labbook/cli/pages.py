@@ -1,15 +1,15 @@
-"""`labbook build` and `export`."""
+"""The commands for notebooks and their pages: `build`, `export`, `lab` and `new`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from typer import Argument, Option
 
-from labbook.cli.arguments import Out
-from labbook.cli.presenting import warn
+from labbook.cli.output import warn
 
-ClaimGate = Annotated[bool, Option("--fail-on-claim", help="Exit 1 if a claim does not hold.")]
+Out = Annotated[Path, Option(help="The folder for the pages.")]
+FailOnClaim = Annotated[bool, Option("--fail-on-claim", help="Exit 1 if a claim does not hold.")]
 
 
 def build(
@@ -21,26 +21,47 @@ def build(
         Option("--parameter", "-p", metavar="KEY=VALUE", help="For each notebook that has KEY."),
     ] = None,
     out: Out = Path("reports"),
-    fail_on_claim: ClaimGate = False,
+    fail_on_claim: FailOnClaim = False,
 ) -> None:
     """Run notebooks, and write each one's page, claims and executed copy."""
     from labbook.pages.build import build_reports
 
-    finish(*build_reports(names or [], parameter or [], out), fail_on_claim)
+    pages, failures = build_reports(names or [], parameter or [], out)
+    list_pages_and_exit(pages, failures, fail_on_claim)
 
 
-def export(notebooks: list[Path], out: Out = Path("reports"), fail_on_claim: ClaimGate = False) -> None:
+def export(notebooks: list[Path], out: Out = Path("reports"), fail_on_claim: FailOnClaim = False) -> None:
     """Write the pages and claims of notebooks that were already run."""
     from labbook.pages.export import export_pages
 
-    finish(export_pages(notebooks, out), [], fail_on_claim)
+    list_pages_and_exit(export_pages(notebooks, out), [], fail_on_claim)
 
 
-def finish(pages: list[Path], failures: list[str], fail_on_claim: bool = False) -> None:
+def lab(folder: Annotated[Path | None, Argument(help="Copy the notebooks here first.")] = None) -> None:
+    """Open JupyterLab on the notebooks."""
+    from labbook.pages.lab import open_lab
+
+    raise typer.Exit(open_lab(folder))
+
+
+def new(
+    name: Annotated[str, Argument(help="The study is written to NAME.ipynb.")],
+    paths: Annotated[list[str] | None, Argument(help="Your results; none gives an example.")] = None,
+) -> None:
+    """Start a notebook of your own on these results."""
+    from labbook.pages.starter import write_study
+
+    print(write_study(name, paths or []))
+
+
+def list_pages_and_exit(pages: list[Path], failures: list[str], fail_on_claim: bool = False) -> NoReturn:
+    """Print the pages' paths and what failed, and exit with 1 if anything did."""
     from labbook.pages.claims import refuted
 
+    messages = list(failures)
     for page in pages:
         print(page)
-        failures += refuted(page) if fail_on_claim else []
-    warn(failures)
-    raise typer.Exit(1 if failures else 0)
+        if fail_on_claim:
+            messages += refuted(page)
+    warn(messages)
+    raise typer.Exit(1 if messages else 0)

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from benchdata import InputError
 
@@ -20,56 +21,66 @@ class Command:
 
 
 def parse_command(typed: str) -> Command:
-    """Quotes group words, a leading `NAME=value` sets the environment, `~` expands, `\\` is itself."""
+    """Split a typed command into its words and its environment variables.
+
+    Quotes group words, a leading `NAME=value` sets a variable, an unquoted `~` expands, and a backslash
+    is itself. `shlex` would not do: it cannot tell `"~"` from `~`, or `'|'` from `|`.
+    """
     words: list[str] = []
     environment = {}
-    for word in _quoted_words(typed):
-        if not words and (name := ASSIGNMENT.match(word)):
-            environment[name[0][:-1]] = _plain(word[name.end() :])
+    for word in _split_keeping_quotes(typed):
+        if not words and ASSIGNMENT.match(word):
+            name, _, value = word.partition("=")
+            environment[name] = _unquote(value)
         else:
-            words.append(_argument(word))
+            words.append(_unquote_argument(word))
     if not words:
         raise InputError(f"The command {typed!r} names no program.")
     return Command(words, environment)
 
 
 def split_words(typed: str) -> list[str]:
-    """The same for options alone."""
-    return list(map(_argument, _quoted_words(typed)))
+    """Split typed options into words, with the quoting rules of `parse_command`."""
+    return [_unquote_argument(word) for word in _split_keeping_quotes(typed)]
 
 
-def quoted(word: object) -> str:
-    """What `parse_command` takes for this one word."""
-    return (
-        str(word) if re.fullmatch(r"[\w./:-]+", str(word)) else "'" + str(word).replace("'", "'\"'\"'") + "'"
-    )
+def quote_word(word: str) -> str:
+    """Quote a word, if need be, so that `parse_command` gives it back as it is."""
+    if re.fullmatch(r"[\w./:-]+", word):
+        return word
+    return "'" + word.replace("'", "'\"'\"'") + "'"
 
 
 def expected_rows(command: Command) -> int | None:
-    """How many rows batched-bench was asked for. It leaves out those that do not fit, without a word."""
-    options = dict(zip(command.words, command.words[1:], strict=False))
-    lists = [options.get(name) for name in ("-npp", "-ntg", "-npl")]
-    return None if None in lists else math.prod(len(str(values).split(",")) for values in lists)
+    """Count the rows that a command asks of batched-bench. Return None for any other command."""
+    next_word = dict(pairwise(command.words))
+    options = ("-npp", "-ntg", "-npl")
+    if not all(option in next_word for option in options):
+        return None
+    return math.prod(len(next_word[option].split(",")) for option in options)
 
 
-def _quoted_words(typed: str) -> list[str]:
-    line = re.sub(r"\s\\\r?\n", " ", typed)
+def _split_keeping_quotes(typed: str) -> list[str]:
+    line = re.sub(r"\s\\\r?\n", " ", typed)  # a backslash at the end of a line continues it
     if WORD.sub("", line).strip():
         raise InputError(f"A quote is not closed in: {typed}")
     words = [match[0] for match in WORD.finditer(line)]
-    for word in filter(SHELL_SYNTAX.match, words):
-        raise InputError(
-            f"Commands run without a shell, so {word} cannot work. Put it in a script, or in quotes."
-        )
+    for word in words:
+        if SHELL_SYNTAX.match(word):
+            raise InputError(
+                f"Commands run without a shell, so {word} cannot work. Put it in a script, or in quotes."
+            )
     return words
 
 
-def _argument(word: str) -> str:
-    option, value = re.split(r"(?<==)", word, maxsplit=1) if re.match(r"--[\w-]+=", word) else ("", word)
-    return option + _plain(value)
+def _unquote_argument(word: str) -> str:
+    """Unquote a word. In `--model=~/m.gguf`, the value's `~` expands too."""
+    if option := re.match(r"--[\w-]+=", word):
+        return option[0] + _unquote(word[option.end() :])
+    return _unquote(word)
 
 
-def _plain(word: str) -> str:
-    """A quoted ~ stays, for the far end of an ssh."""
+def _unquote(word: str) -> str:
+    """Remove a word's quotes, and expand a leading `~`. A quoted `~` stays, for the far end of an ssh."""
     bare = re.sub(QUOTED, lambda inside: inside[1] or inside[2] or "", word)
     return os.path.expanduser(bare) if word.startswith("~") else bare  # noqa: PTH111 (keeps the spelling)

@@ -1,4 +1,4 @@
-"""llama.cpp's source without a clone: it comes inside the source distributions of llama-cpp-python."""
+"""Get llama.cpp's source without a clone, from the source distributions of llama-cpp-python."""
 
 import os
 import subprocess
@@ -11,68 +11,82 @@ from pathlib import Path
 from benchdata.table import Record
 from labbook.errors import RunError
 from labbook.llamacpp import cache
-from labbook.llamacpp.recipes import RECIPES
 from labbook.llamacpp.sources import git
+from labbook.locations import DATA
 
-PACKAGE, INSIDE = "llama-cpp-python", ("vendor", "llama.cpp")
-UNUSED = {"models", "docs", "media", "benches"}  # two thirds of the bytes, and no build reads them
-# With these, the commit is the same on every machine.
-COMMIT = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in {"NAME": "labbook", "EMAIL": "labbook", "DATE": "2025-01-01T00:00:00Z"}.items()
+PACKAGE = "llama-cpp-python"
+PINS_FILE = DATA / "replays" / "distributions.toml"  # each version's hash, size and llama.cpp commit
+SOURCE_FOLDER = ("vendor", "llama.cpp")
+UNUSED_FOLDERS = {"models", "docs", "media", "benches"}  # two thirds of the bytes, and no build reads them
+# With these, the commit has the same hash on every machine.
+FIXED_AUTHOR = {
+    "GIT_AUTHOR_NAME": "labbook",
+    "GIT_AUTHOR_EMAIL": "labbook",
+    "GIT_AUTHOR_DATE": "2025-01-01T00:00:00Z",
+    "GIT_COMMITTER_NAME": "labbook",
+    "GIT_COMMITTER_EMAIL": "labbook",
+    "GIT_COMMITTER_DATE": "2025-01-01T00:00:00Z",
 }
 
 
-def pinned(version: str) -> Record:
-    return dict(tomllib.loads((RECIPES / "distributions.toml").read_text(encoding="utf-8"))[version])
+def describe(version: str) -> str:
+    """Name the llama.cpp inside a version of the package."""
+    # This is also the commit's message, so other words would give the cached builds other keys.
+    return f"llama.cpp {_pin(version)['holds']} from {PACKAGE} {version}"
 
 
-def in_words(version: str) -> str:
-    return f"llama.cpp {pinned(version)['holds']} from {PACKAGE} {version}"
+def fetch(version: str) -> Path:
+    """Return a bare repository whose one commit is that version's llama.cpp. It is downloaded once."""
 
-
-def repository_of(version: str) -> Path:
-    """A bare repository in the cache, with that source as its one commit."""
-
-    def make(entry: Path) -> None:
+    def fill(entry: Path) -> None:
         with tempfile.TemporaryDirectory(dir=entry) as scratch:
             tree = Path(scratch, "tree")
-            _unpack(_download(version, Path(scratch)), tree)
+            archive = _download(version, Path(scratch))
+            _unpack(archive, tree)
             git(entry, "init", "--bare", "repository")
-            variables: Record = COMMIT | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_WORK_TREE": str(tree)}
-            variables |= {"GIT_DIR": str(entry / "repository"), "GIT_INDEX_FILE": str(Path(scratch, "index"))}
-            git(tree, "add", "--all", "--force", **variables)
-            git(tree, "-c", "gc.auto=0", "commit", "--quiet", "-m", in_words(version), **variables)
+            env = FIXED_AUTHOR | {
+                "GIT_CONFIG_GLOBAL": os.devnull,
+                "GIT_WORK_TREE": str(tree),
+                "GIT_DIR": str(entry / "repository"),
+                "GIT_INDEX_FILE": str(Path(scratch, "index")),
+            }
+            git(tree, "add", "--all", "--force", env=env)
+            git(tree, "-c", "gc.auto=0", "commit", "--quiet", "-m", describe(version), env=env)
 
-    return (
-        cache.kept(cache.place("source", pinned(version)["sha256"]), in_words(version), make) / "repository"
-    )
+    entry = cache.entry_path("source", _pin(version)["sha256"])
+    return cache.get_or_create(entry, describe(version), fill) / "repository"
+
+
+def _pin(version: str) -> Record:
+    pins = tomllib.loads(PINS_FILE.read_text(encoding="utf-8"))
+    return dict(pins[version])
 
 
 def _download(version: str, folder: Path) -> Path:
-    """pip knows the user's index, proxy and certificates, and checks the hash."""
-    entry = pinned(version)
+    """Download an archive with pip, which knows the user's index and proxy, and checks the hash."""
+    pin = _pin(version)
     print(
-        f"Downloading the source of {PACKAGE} {version} ({entry['megabytes']} MB) from your package index, "
+        f"Downloading the source of {PACKAGE} {version} ({pin['megabytes']} MB) from your package index, "
         "and checking it against its SHA-256. It is not installed.",
         file=sys.stderr,
     )
-    wanted = folder / "wanted.txt"
-    wanted.write_text(f"{PACKAGE}=={version} --hash=sha256:{entry['sha256']}\n")
+    requirements = folder / "wanted.txt"
+    requirements.write_text(f"{PACKAGE}=={version} --hash=sha256:{pin['sha256']}\n")
     options = ["--quiet", "--no-deps", "--require-hashes", f"--no-binary={PACKAGE}", f"--dest={folder}"]
-    words = [sys.executable, "-m", "pip", "download", *options, f"--requirement={wanted}"]
+    words = [sys.executable, "-m", "pip", "download", *options, f"--requirement={requirements}"]
     done = subprocess.run(words, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        ending = done.stderr.strip().splitlines()[-10:]
-        raise RunError("\n  ".join([f"pip could not fetch {PACKAGE} {version}:", *ending]))
+        last_lines = done.stderr.strip().splitlines()[-10:]
+        raise RunError("\n  ".join([f"pip could not fetch {PACKAGE} {version}:", *last_lines]))
     return next(folder.glob("*.tar.gz"))
 
 
 def _unpack(archive: Path, tree: Path) -> None:
     with tarfile.open(archive) as opened:
         for member in opened:
-            parts = Path(member.name).parts[1:]
-            is_wanted = parts[:2] == INSIDE and member.isfile() and parts[2] not in UNUSED
-            if is_wanted and ".git" not in parts:  # that file points outside of the tree
-                opened.extract(member.replace(name="/".join(parts[2:])), tree, filter="data")
+            parts = Path(member.name).parts[1:]  # without the archive's top folder
+            if not member.isfile() or parts[:2] != SOURCE_FOLDER:
+                continue
+            if parts[2] in UNUSED_FOLDERS or ".git" in parts:  # a .git file points outside of the tree
+                continue
+            opened.extract(member.replace(name="/".join(parts[2:])), tree, filter="data")

@@ -1,4 +1,4 @@
-"""`labbook run`: launch two commands in turn, in random order within each pair."""
+"""Execute a run's plan: launch its two commands in turn, in random order within each pair."""
 
 import sys
 import time
@@ -10,93 +10,133 @@ from benchdata.formats.banners import devices_in
 from benchdata.formats.runs import SIDES
 from benchdata.reading import scan_launch
 from benchdata.table import Record
-from labbook.errors import RunError, blaming
-from labbook.llamacpp.children import Launcher, Outcome, launcher
+from labbook.errors import RunError, SideFailed, working_on_side
 from labbook.llamacpp.commands import expected_rows
-from labbook.llamacpp.folder import FAILED, RunFolder, open_run
+from labbook.llamacpp.folder import FAILED_LOG, RunFolder, open_run
 from labbook.llamacpp.plan import Plan
-from labbook.llamacpp.progress import launch_progress
+from labbook.llamacpp.processes import Launcher, Outcome, open_launcher
+from labbook.llamacpp.progress import Progress
 
-RESUME = "The finished launches are kept, and the same command resumes."
+HOW_TO_RESUME = "The finished launches are kept, and the same command resumes."
 Check = Callable[[list[str]], object]
 
 
-def run_in_turn(
-    before: str,
-    after: str,
-    out: Path,
-    launches: int,
-    timeout: float | None = None,
-    *,
-    check: Check = len,
-    quiet: bool = False,
-) -> list[str]:
-    """`carry_out` for two plain commands."""
-    return execute(Plan({"before": before, "after": after}, launches, timeout), out, check=check, quiet=quiet)
+def execute(plan: Plan, out: Path, *, check: Check | None = None, quiet: bool = False) -> list[str]:
+    """Start or resume a run, and return the folders of its two sides.
 
-
-def execute(plan: Plan, out: Path, *, check: Check = len, quiet: bool = False) -> list[str]:
-    """Returns the two sides' folders. `check` gets them after the first pair, to stop a useless run early."""
+    Args:
+        plan: What to launch, and how often.
+        out: The run's folder.
+        check: Called with the sides' folders after the first pair. It raises to stop a useless run early.
+        quiet: Show no progress.
+    """
     out = out.expanduser()
-    sides = [str(out / side) for side in SIDES]
     try:
-        with (
-            open_run(out, plan) as folder,
-            launcher() as starter,
-            launch_progress(folder.path, folder.record, quiet) as (say, advance),
-        ):
-            warm_ups = [(side, 0) for side in SIDES] * plan.warm_up if folder.remaining() else []
-            for place, (side, number) in enumerate(warm_ups + folder.remaining()):
-                time.sleep(plan.cool_down if place else 0)
-                if not number:
-                    say(f"warm-up {place + 1}/{len(warm_ups)} ({side})")
-                    _launch(folder, starter, plan, side, "The warm-up")
-                    continue
-                say(_measure(folder, starter, plan, side, number))
-                advance()
-                if len(folder.record["launches"]) == 2:
-                    check(sides)
+        with open_run(out, plan) as folder, open_launcher() as launcher:
+            _Run(plan, folder, launcher, quiet).finish(check)
     except KeyboardInterrupt:
-        print(f"Interrupted. {RESUME}", file=sys.stderr)
+        print(f"Interrupted. {HOW_TO_RESUME}", file=sys.stderr)
         raise
     except OSError as error:
-        raise RunError(f"Cannot write to {out}: {error.strerror}. {RESUME}") from None
-    return sides
+        raise RunError(f"Cannot write to {out}: {error.strerror}. {HOW_TO_RESUME}") from None
+    return folder.side_folders()
 
 
-def _measure(folder: RunFolder, starter: Launcher, plan: Plan, side: str, number: int) -> str | None:
-    """Run one launch and keep it. Returns what the user should know about it."""
-    started, clock = datetime.now(UTC).isoformat(), time.monotonic()
-    outcome, records = _launch(folder, starter, plan, side, f"Launch {number}")
-    launch = {
-        "side": side,
-        "number": number,
-        "started": started,
-        "seconds": round(time.monotonic() - clock, 3),
-    }
-    devices = devices_in((outcome.log + outcome.output).decode(errors="replace"))
-    folder.add(launch | {"devices": devices}, bytes(outcome.output), bytes(outcome.log))
-    printed = sum(record["phase"] == "generation" for record in records)
-    if 0 < printed < (wanted := expected_rows(plan.command(side)) or 0):
+class _Run:
+    """The launches that this process makes into an open run folder."""
+
+    def __init__(self, plan: Plan, folder: RunFolder, launcher: Launcher, quiet: bool) -> None:
+        self.plan = plan
+        self.folder = folder
+        self.launcher = launcher
+        self.quiet = quiet
+        self.has_launched = False
+
+    def finish(self, check: Check | None) -> None:
+        """Warm up, and make the launches that the folder still lacks."""
+        remaining = self.folder.remaining()
+        total = 2 * self.plan.launches
+        done = total - len(remaining)
+        if not remaining:
+            self._say(
+                f"Nothing is launched: {self.folder.path} is a finished run. "
+                "To measure anew, give another --out."
+            )
+            return
+        if done:
+            self._say(f"Resuming after {done} of {total} launches.")
+        self._warm_up()
+
+        warned = set()
+        with Progress("launches", total, done, quiet=self.quiet) as progress:
+            for side, number in remaining:
+                records = self._measure(side, number)
+                warning = self._missing_rows_warning(side, records)
+                if warning and warning not in warned:
+                    warned.add(warning)
+                    progress.print_note(warning)
+                progress.update()
+                if check and len(self.folder.record["launches"]) == 2:
+                    check(self.folder.side_folders())
+
+    def _warm_up(self) -> None:
+        sides = [side for _ in range(self.plan.warm_up) for side in SIDES]
+        for number, side in enumerate(sides, 1):
+            self._cool_down()
+            self._say(f"warm-up {number}/{len(sides)} ({side})")
+            self._launch(side, "The warm-up")
+
+    def _measure(self, side: str, number: int) -> list[Record]:
+        """Make one launch, add it to the folder, and return its measurements."""
+        self._cool_down()
+        started = datetime.now(UTC).isoformat()
+        clock = time.monotonic()
+        outcome, records = self._launch(side, f"Launch {number}")
+        launch = {
+            "side": side,
+            "number": number,
+            "started": started,
+            "seconds": round(time.monotonic() - clock, 3),
+            "devices": devices_in((outcome.stderr + outcome.stdout).decode(errors="replace")),
+        }
+        self.folder.add(launch, bytes(outcome.stdout), bytes(outcome.stderr))
+        return records
+
+    def _launch(self, side: str, name: str) -> tuple[Outcome, list[Record]]:
+        """Launch a side's command, and read its measurements. Raise `SideFailed` if there are none."""
+        with working_on_side(side):
+            outcome = self.launcher.launch(self.plan.command(side), self.plan.timeout)
+        stdout, stderr = bytes(outcome.stdout), bytes(outcome.stderr)
+        if outcome.failure:
+            lines = [f"{name} of --{side} {outcome.failure}."]
+        else:
+            records, problems = scan_launch(("stdout", stdout), ("stderr", stderr))
+            if records:
+                return outcome, records
+            lines = [f"{name} of --{side} printed no results.", *map(str, problems[:3])]
+
+        log = self.folder.path / FAILED_LOG
+        self.folder.write(log, stdout + stderr)
+        if stdout or stderr:
+            lines += [f"Its output, all of which is in {log}, ends:", outcome.last_lines()]
+        raise SideFailed(side, RunError("\n".join([*lines, HOW_TO_RESUME])))
+
+    def _missing_rows_warning(self, side: str, records: list[Record]) -> str | None:
+        printed = sum(record["phase"] == "generation" for record in records)
+        expected = expected_rows(self.plan.command(side))
+        if expected is None or not 0 < printed < expected:
+            return None
         return (
-            f"--{side} printed {printed} of {wanted} rows. batched-bench skips those that need a larger -c, "
-            "and on a busy machine it can lose its last one."
+            f"--{side} printed {printed} of {expected} rows. batched-bench skips those that need "
+            "a larger -c, and on a busy machine it can lose its last one."
         )
-    return None
 
+    def _cool_down(self) -> None:
+        """Pause before every launch but the first."""
+        if self.has_launched:
+            time.sleep(self.plan.cool_down)
+        self.has_launched = True
 
-def _launch(
-    folder: RunFolder, starter: Launcher, plan: Plan, side: str, name: str
-) -> tuple[Outcome, list[Record]]:
-    with blaming(side):
-        outcome = starter.launch(plan.command(side), plan.timeout)
-    output, log = bytes(outcome.output), bytes(outcome.log)
-    records, problems = ([], []) if outcome.fault else scan_launch(("stdout", output), ("stderr", log))
-    if not records:
-        folder.write(folder.path / FAILED, output + log)
-        lines = [f"{name} of --{side} {outcome.fault or 'printed no results'}.", *map(str, problems[:3])]
-        if output or log:
-            lines += [f"Its output, all of which is in {folder.path / FAILED}, ends:", outcome.ending()]
-        with blaming(side):
-            raise RunError("\n".join([*lines, RESUME]))
-    return outcome, records
+    def _say(self, message: str) -> None:
+        if not self.quiet:
+            print(message, file=sys.stderr)

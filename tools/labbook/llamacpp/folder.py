@@ -1,10 +1,13 @@
 """Write a run's folder so that no interruption can lose a finished launch, or pass off half of one."""
 
+import hashlib
 import json
 import os
 import platform
 import random
 import re
+import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -16,117 +19,138 @@ import filelock
 from benchdata import InputError
 from benchdata.formats.runs import FORMAT, RECORD, SIDES, VERSION, output_files, read_record
 from benchdata.table import Record
-from labbook.llamacpp.commands import parse_command
-from labbook.llamacpp.model import name_in
-from labbook.llamacpp.plan import Plan
-from labbook.llamacpp.programs import libraries_digest, program_digest
+from labbook.llamacpp import cache
+from labbook.llamacpp.building import is_library
+from labbook.llamacpp.commands import Command, parse_command
+from labbook.llamacpp.model import read_stand_in_name
+from labbook.llamacpp.plan import Plan, check_run_folder
+from labbook.llamacpp.processes import find_program
 from labbook.machine import processor
 
-LOCK, UNFINISHED, FAILED = ".lock", ".unfinished", "failed.log"
+LOCK_FILE = ".lock"
+UNFINISHED_FILE = ".unfinished"
+FAILED_LOG = "failed.log"
 
 
 class RunFolder:
+    """A run's folder, and the record that its run.json holds. docs/run.md has the format."""
+
     def __init__(self, path: Path, record: Record) -> None:
-        self.path, self.record = path, record
+        self.path = path
+        self.record = record
+
+    def side_folders(self) -> list[str]:
+        return [str(self.path / side) for side in SIDES]
 
     def remaining(self) -> list[tuple[str, int]]:
-        """The side and number of each launch that is still to do, in order."""
+        """Return the side and number of each launch that is still to do, in order."""
         planned = [(side, number) for number, pair in enumerate(self.record["order"], 1) for side in pair]
         return planned[len(self.record["launches"]) :]
 
-    def add(self, launch: Record, output: bytes, log: bytes) -> None:
-        """Keep the output first. The launch counts from the moment that the record lists it."""
-        for file, data in zip(output_files(self.path, launch), (output, log), strict=True):
-            self.write(file, data)
+    def add(self, launch: Record, stdout: bytes, stderr: bytes) -> None:
+        """Store a launch. Its output goes first, since it counts from the moment that the record lists it."""
+        stdout_file, stderr_file = output_files(self.path, launch)
+        self.write(stdout_file, stdout)
+        self.write(stderr_file, stderr)
         self.record["launches"].append(launch)
-        self.save()
+        self.save_record()
 
-    def save(self) -> None:
+    def save_record(self) -> None:
         self.write(self.path / RECORD, json.dumps(self.record, indent=1).encode())
 
     def write(self, file: Path, data: bytes) -> None:
+        """Write a file whole or not at all, even if the power fails."""
         file.parent.mkdir(exist_ok=True)
-        with (self.path / UNFINISHED).open("wb") as unfinished:
-            unfinished.write(data)
-            unfinished.flush()
-            os.fsync(unfinished.fileno())
-        (self.path / UNFINISHED).replace(file)
-
-
-def check_usable(path: Path) -> None:
-    if path.is_file():
-        raise InputError(f"{path} is a file. Give --out a new or empty folder.")
-    if path.exists() and read_record(path) is None and any(file.name[0] != "." for file in path.iterdir()):
-        raise InputError(f"{path} holds other files. Give --out a new or empty folder.")
+        unfinished = self.path / UNFINISHED_FILE
+        with unfinished.open("wb") as opened:
+            opened.write(data)
+            opened.flush()
+            os.fsync(opened.fileno())
+        unfinished.replace(file)
 
 
 @contextmanager
 def open_run(path: Path, plan: Plan) -> Iterator[RunFolder]:
     """Start a run in an empty folder, or resume the same run. No other run can enter meanwhile."""
-    check_usable(path)
+    check_run_folder(path)
     path.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path / LOCK)
+    lock = filelock.FileLock(path / LOCK_FILE)
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise InputError(f"Another labbook run is using {path}.") from None
+        raise InputError(
+            f"Another labbook run is using {path}. Wait for it, or give another --out."
+        ) from None
     try:
         record = read_record(path)
         if record and record["launches"]:
-            _check_same(path, record, plan)
+            _check_same_commands(path, record, plan)
+            _check_same_setup(path, record, plan)
         else:
             record = _new_record(plan)
         folder = RunFolder(path, record)
         if folder.remaining():
-            folder.save()
+            folder.save_record()
         yield folder
     finally:
         lock.release()
 
 
-def _check_same(path: Path, record: Record, plan: Plan) -> None:
-    def refuse(reason: str) -> NoReturn:
-        raise InputError(f"{reason}\nGive --out a new folder.")
-
+def _check_same_commands(path: Path, record: Record, plan: Plan) -> None:
+    """Refuse to resume with other commands, or where their relative paths mean other files."""
     for side in SIDES:
         if parse_command(record["commands"][side]) != parse_command(plan.typed[side]):
-            refuse(f"{path} holds a run with another --{side}: {record['commands'][side]}")
-        words = plan.command(side).words
-        places = [{Path(folder, word).resolve() for folder in (record["directory"], ".")} for word in words]
-        if any(len(both) > 1 and any(map(os.path.isfile, both)) for both in places):
-            raise InputError(f"The run in {path} has relative paths. Resume it from {record['directory']}.")
+            _refuse_to_resume(f"{path} holds a run with another --{side}: {record['commands'][side]}")
+        for word in plan.command(side).words:
+            file_then = Path(record["directory"], word).resolve()
+            file_now = Path(word).resolve()
+            if file_then != file_now and any(map(os.path.isfile, (file_then, file_now))):
+                raise InputError(
+                    f"The run in {path} has relative paths. Resume it from {record['directory']}."
+                )
+
+
+def _check_same_setup(path: Path, record: Record, plan: Plan) -> None:
+    """Refuse to resume with other builds, programs or numbers of launches."""
     now = _new_record(plan)
     then = now | record  # what an older record does not state cannot be checked
     for side in SIDES:
-        built, building = (state["builds"].get(side, {}) for state in (then, now))
-        if any(built.get(name) != building.get(name) for name in ("commit", "options")):
-            refuse(f"{path} holds a run with another build for --{side}.")
-        if any(then[part].get(side) != now[part][side] for part in ("programs", "libraries")):
+        build_then = then["builds"].get(side, {})
+        build_now = now["builds"].get(side, {})
+        if any(build_then.get(name) != build_now.get(name) for name in ("commit", "options")):
+            _refuse_to_resume(f"{path} holds a run with another build for --{side}.")
+        if any(then[digests].get(side) != now[digests][side] for digests in ("programs", "libraries")):
             program = parse_command(plan.typed[side]).words[0]
-            refuse(f"{program} has changed since the run in {path} began, or one of its libraries has.")
+            _refuse_to_resume(
+                f"{program} has changed since the run in {path} began, or one of its libraries has."
+            )
     if len(record["order"]) != plan.launches:
-        refuse(
+        _refuse_to_resume(
             f"{path} holds a run of {len(record['order'])} launches a side. That number is fixed beforehand, "
             "since going on until the result pleases gives false alarms."
         )
-    if (then["warm_up"], then["cool_down"]) != (plan.warm_up, plan.cool_down):
-        refuse(f"{path} holds a run with --warm-up {then['warm_up']} --cool-down {then['cool_down']:g}.")
+    if then["warm_up"] != plan.warm_up or then["cool_down"] != plan.cool_down:
+        _refuse_to_resume(
+            f"{path} holds a run with --warm-up {then['warm_up']} --cool-down {then['cool_down']:g}."
+        )
+
+
+def _refuse_to_resume(reason: str) -> NoReturn:
+    raise InputError(f"{reason}\nGive --out a new folder.")
 
 
 def _new_record(plan: Plan) -> Record:
     commands = {side: plan.command(side) for side in SIDES}
-    paths = {
-        part for command in commands.values() for word in command.words for part in re.split("[=,]", word)
-    }
+    programs = {side: Path(find_program(command)) for side, command in commands.items()}
     return {
         "format": FORMAT,
         "version": VERSION,
         "labbook": version("llama-labbook"),
         "commands": dict(plan.typed),
-        "builds": {side: build.record() for side, build in plan.builds.items()},
-        "programs": {side: program_digest(command) for side, command in commands.items()},
-        "libraries": {side: libraries_digest(command) for side, command in commands.items()},
-        "stand_ins": {path: name for path in sorted(paths) if (name := name_in(path))},
+        "builds": {side: build.to_record() for side, build in plan.builds.items()},
+        "programs": {side: _file_digest(programs[side]) for side in SIDES},
+        "libraries": {side: _libraries_digest(programs[side], commands[side]) for side in SIDES},
+        "stand_ins": _stand_ins_in(list(commands.values())),
         "directory": str(Path.cwd()),
         "machine": {
             "name": platform.node(),
@@ -139,3 +163,27 @@ def _new_record(plan: Plan) -> Record:
         "order": [random.SystemRandom().sample(SIDES, 2) for _ in range(plan.launches)],
         "launches": [],
     }
+
+
+def _stand_ins_in(commands: list[Command]) -> dict[str, str]:
+    """Find our own models among the commands' arguments, and return the name of each by its path."""
+    words = [word for command in commands for word in command.words]
+    paths = {part for word in words for part in re.split("[=,]", word)}
+    names = {path: read_stand_in_name(path) for path in sorted(paths)}
+    return {path: name for path, name in names.items() if name}
+
+
+def _libraries_digest(program: Path, command: Command) -> str:
+    """Hash the libraries beside a program, where llama.cpp puts its own, and those that ldd lists."""
+    program = program.resolve()
+    files = [file for file in program.parent.iterdir() if is_library(file)]
+    if ldd := shutil.which("ldd"):
+        listing = subprocess.run([ldd, program], capture_output=True, env=os.environ | command.environment)
+        files += [Path(path) for path in re.findall(r"=> (.+) \(0x", os.fsdecode(listing.stdout))]
+    distinct_files = {file.resolve() for file in files if file.exists()}
+    return cache.digest(sorted(_file_digest(file) for file in distinct_files))
+
+
+def _file_digest(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""Whether this machine has what a recipe needs. Without it, llama.cpp would quietly use the CPU."""
+"""Check that this machine has what a recipe needs. Without it, llama.cpp would quietly use the CPU."""
 
 import ctypes
 import ctypes.util
@@ -8,58 +8,83 @@ import struct
 import subprocess
 import sys
 from collections.abc import Callable
+from typing import NamedTuple
 
 GPU_TYPES = {1, 2, 3}  # VkPhysicalDeviceType: integrated, discrete and virtual, but not a CPU
 COOPMAT2_SHADER = "#version 460\n#extension GL_NV_cooperative_matrix2 : require\nvoid main() {}\n"
+MAX_DEVICES = 64
+MAX_EXTENSIONS = 2000
+EXTENSION_BYTES = 260  # of a VkExtensionProperties
 
 
-def vulkan_gpus() -> list[bytes]:
-    """For each GPU that the Vulkan loader finds, the names of its extensions in one string."""
+class Requirement(NamedTuple):
+    description: str
+    is_met: Callable[[], bool]
+
+
+def describe(names: list[str]) -> str:
+    """Put these keys of `REQUIREMENTS` into words."""
+    return " and ".join(REQUIREMENTS[name].description for name in names) or "any CPU"
+
+
+def find_missing(names: list[str]) -> list[str]:
+    """Return those of these keys of `REQUIREMENTS` that this machine does not meet."""
+    return [name for name in names if not REQUIREMENTS[name].is_met()]
+
+
+def _vulkan_gpus() -> list[bytes]:
+    """Return, for each GPU that the Vulkan loader finds, the names of its extensions in one string."""
+    library = ctypes.util.find_library("vulkan-1" if sys.platform == "win32" else "vulkan")
+    if library is None:
+        return []
     try:
-        vulkan = ctypes.CDLL(
-            ctypes.util.find_library("vulkan-1" if sys.platform == "win32" else "vulkan") or "?"
-        )
+        vulkan = ctypes.CDLL(library)
     except OSError:
         return []
-    instance, count, devices = ctypes.c_void_p(), ctypes.c_uint32(64), (ctypes.c_void_p * 64)()
+    instance = ctypes.c_void_p()
     create_info = ctypes.create_string_buffer(struct.pack("I", 1), 64)  # VkInstanceCreateInfo: only its type
     if vulkan.vkCreateInstance(create_info, None, ctypes.byref(instance)):
         return []
-    failed = vulkan.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), devices)
-    gpus = []
-    for device in map(ctypes.c_void_p, [] if failed else devices[: count.value]):
-        properties, extensions = ctypes.create_string_buffer(4096), ctypes.create_string_buffer(260 * 2000)
-        vulkan.vkGetPhysicalDeviceProperties(device, properties)
-        vulkan.vkEnumerateDeviceExtensionProperties(
-            device, None, ctypes.byref(ctypes.c_uint32(2000)), extensions
-        )
-        gpus += [extensions.raw] * (struct.unpack_from("5I", properties)[4] in GPU_TYPES)
+
+    count = ctypes.c_uint32(MAX_DEVICES)
+    handles = (ctypes.c_void_p * MAX_DEVICES)()
+    failed = vulkan.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), handles)
+    devices = [] if failed else [ctypes.c_void_p(handle) for handle in handles[: count.value]]
+    gpus = [_extensions(vulkan, device) for device in devices if _is_gpu(vulkan, device)]
     vulkan.vkDestroyInstance(instance, None)
     return gpus
 
 
+def _is_gpu(vulkan: ctypes.CDLL, device: ctypes.c_void_p) -> bool:
+    properties = ctypes.create_string_buffer(4096)  # more than a VkPhysicalDeviceProperties takes
+    vulkan.vkGetPhysicalDeviceProperties(device, properties)
+    device_type = struct.unpack_from("5I", properties)[4]
+    return device_type in GPU_TYPES
+
+
+def _extensions(vulkan: ctypes.CDLL, device: ctypes.c_void_p) -> bytes:
+    count = ctypes.c_uint32(MAX_EXTENSIONS)
+    extensions = ctypes.create_string_buffer(EXTENSION_BYTES * MAX_EXTENSIONS)
+    vulkan.vkEnumerateDeviceExtensionProperties(device, None, ctypes.byref(count), extensions)
+    return extensions.raw
+
+
 def _glslc_knows_coopmat2() -> bool:
+    if not shutil.which("glslc"):
+        return False
     words = ["glslc", "-fshader-stage=compute", "--target-env=vulkan1.3", "-o", "-", "-"]
-    return bool(shutil.which("glslc")) and not (
-        subprocess.run(words, input=COOPMAT2_SHADER.encode(), capture_output=True).returncode
-    )
+    return subprocess.run(words, input=COOPMAT2_SHADER.encode(), capture_output=True).returncode == 0
 
 
-NEEDS: dict[str, tuple[str, Callable[[], object]]] = {
-    "metal": ("a Mac with Apple silicon", lambda: (sys.platform, platform.machine()) == ("darwin", "arm64")),
-    "vulkan": ("a GPU with a Vulkan driver", vulkan_gpus),
-    "glslc": ("the Vulkan SDK's glslc on PATH", lambda: shutil.which("glslc")),
-    "coopmat2": (
-        "an NVIDIA GPU whose Vulkan driver has cooperative matrices 2",
-        lambda: any(b"VK_NV_cooperative_matrix2" in gpu for gpu in vulkan_gpus()),
+REQUIREMENTS = {
+    "metal": Requirement(
+        "a Mac with Apple silicon", lambda: (sys.platform, platform.machine()) == ("darwin", "arm64")
     ),
-    "glslc-coopmat2": ("a glslc on PATH that knows that extension", _glslc_knows_coopmat2),
+    "vulkan": Requirement("a GPU with a Vulkan driver", lambda: bool(_vulkan_gpus())),
+    "glslc": Requirement("the Vulkan SDK's glslc on PATH", lambda: bool(shutil.which("glslc"))),
+    "coopmat2": Requirement(
+        "an NVIDIA GPU whose Vulkan driver has cooperative matrices 2",
+        lambda: any(b"VK_NV_cooperative_matrix2" in extensions for extensions in _vulkan_gpus()),
+    ),
+    "glslc-coopmat2": Requirement("a glslc on PATH that knows that extension", _glslc_knows_coopmat2),
 }
-
-
-def in_words(needs: list[str]) -> str:
-    return " and ".join(NEEDS[need][0] for need in needs) or "any CPU"
-
-
-def lacking(needs: list[str]) -> list[str]:
-    return [need for need in needs if not NEEDS[need][1]()]

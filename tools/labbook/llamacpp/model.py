@@ -3,7 +3,6 @@
 They write nonsense, and do the same work for each token.
 """
 
-import math
 import os
 import re
 import shutil
@@ -16,67 +15,86 @@ import numpy as np
 
 from benchdata import InputError
 from benchdata.table import Record
-from labbook.llamacpp.weights import Tensor, random_bytes, tensors
+from labbook.llamacpp.weights import Tensor, list_tensors, random_bytes
 from labbook.locations import DATA
 
-TINY = "labbook tiny random model"
-OUR_NAME = re.compile(rf"{TINY}|labbook stand-in for [\w.-]+ with random weights".encode())
+TINY_NAME = "labbook tiny random model"
+OUR_NAMES = re.compile(rf"{TINY_NAME}|labbook stand-in for [\w.-]+ with random weights".encode())
+HEADER_BYTES = 10**7  # room for the vocabulary and the list of tensors
 
 
 def stand_ins() -> dict[str, Record]:
+    """Return the sizes and number format of each stand-in, by its name."""
     return tomllib.loads((DATA / "stand-ins.toml").read_text(encoding="utf-8"))
 
 
 def full_name(given: str) -> str:
-    """The start of a name is enough, in any letter case."""
-    fitting = [name for name in stand_ins() if name.startswith(given.lower())]
-    if given.lower() not in fitting and len(fitting) != 1:
-        raise InputError(f"There is no one stand-in {given!r}. Choose from {', '.join(stand_ins())}.")
-    return min(fitting, key=len)
+    """Return the name of the stand-in that the user means. Its start is enough, in any letter case."""
+    names = list(stand_ins())
+    if given.lower() in names:
+        return given.lower()
+    matches = [name for name in names if name.startswith(given.lower())]
+    if len(matches) != 1:
+        raise InputError(f"{given!r} does not name exactly one stand-in. Choose from {', '.join(names)}.")
+    return matches[0]
 
 
 def size_of(name: str) -> int:
-    return sum(tensor.bytes for tensor in tensors(stand_ins()[name]))
+    """Return the bytes of a stand-in's weights."""
+    return sum(tensor.bytes for tensor in list_tensors(stand_ins()[name]))
 
 
-def name_in(path: str | Path) -> str | None:
-    """The name inside one of our models; None for any other path."""
+def read_stand_in_name(path: str | Path) -> str | None:
+    """Return the name inside a model that we wrote, and None for any other path."""
     if not os.path.isfile(path) or not os.access(path, os.R_OK):  # noqa: PTH113 (pathlib's raises on a long name)
         return None
     with Path(path).open("rb") as file:
         start = file.read(4096)
-    found = start.startswith(b"GGUF") and OUR_NAME.search(start)
+    if not start.startswith(b"GGUF"):
+        return None
+    found = OUR_NAMES.search(start)
     return found[0].decode() if found else None
 
 
 def write_tiny_model(path: Path, layers: int = 4) -> Path:
+    """Write the smallest stand-in with this many layers, and return its path."""
     return write_stand_in("tiny", path, layers=layers)
 
 
-def write_stand_in(name: str, path: Path, **changes: int) -> Path:
-    """The same file every time. It replaces no file but one of its own kind."""
-    model = stand_ins()[name] | changes
-    if path.exists() and not name_in(path):
+def write_stand_in(name: str, path: Path, *, layers: int | None = None) -> Path:
+    """Write a stand-in, the same bytes every time, and return its path.
+
+    Args:
+        name: Its full name.
+        path: The GGUF file. An existing file is replaced only if it is a stand-in too.
+        layers: Another number of layers than the real model's.
+    """
+    model = stand_ins()[name]
+    if layers is not None:
+        model["layers"] = layers
+    if path.exists() and not read_stand_in_name(path):
         raise InputError(f"{path} exists, and is no stand-in or tiny model. Choose another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    weights = tensors(model)
-    needed, free = sum(tensor.bytes for tensor in weights) + 10**7, shutil.disk_usage(path.parent).free
+    tensors = list_tensors(model)
+    needed = HEADER_BYTES + sum(tensor.bytes for tensor in tensors)
+    free = shutil.disk_usage(path.parent).free
     if needed > free:
         raise InputError(
             f"{name} needs {needed / 2**30:.2f} GiB, and {path.parent} has {free / 2**30:.2f} free."
         )
-    part = path.with_name(f".{path.name}.part")
+
+    stored_name = TINY_NAME if name == "tiny" else f"labbook stand-in for {name} with random weights"
+    unfinished = path.with_name(f".{path.name}.part")
     try:
-        _write_header(
-            part, TINY if name == "tiny" else f"labbook stand-in for {name} with random weights", model
-        )
-        with part.open("ab") as file:
-            for tensor in weights:
-                file.write(bytes(-file.tell() % gguf.GGUF_DEFAULT_ALIGNMENT))
-                file.writelines(_chunks(tensor))
-        return part.replace(path)
+        _write_header(unfinished, stored_name, model)
+        with unfinished.open("ab") as file:
+            for tensor in tensors:
+                padding = -file.tell() % gguf.GGUF_DEFAULT_ALIGNMENT
+                file.write(bytes(padding))
+                file.writelines(_random_chunks(tensor))
+        return unfinished.replace(path)
     finally:
-        part.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def _write_header(path: Path, name: str, model: Record) -> None:
@@ -94,18 +112,8 @@ def _write_header(path: Path, name: str, model: Record) -> None:
     writer.add_layer_norm_rms_eps(1e-5)
     if "window" in model:
         writer.add_sliding_window(model["window"])
-
-    # Any text can be spelled in bytes. Old builds also want a score and a type for each token.
-    kinds = gguf.TokenType
-    types = [kinds.UNKNOWN, kinds.CONTROL, kinds.CONTROL, *[kinds.BYTE] * 256]
-    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
-    others = range(len(tokens), model["vocabulary"])
-    writer.add_tokenizer_model("llama")
-    writer.add_token_list(tokens + [f"t{number}" for number in others])
-    writer.add_token_types(list(map(int, types + [kinds.NORMAL] * len(others))))
-    writer.add_token_scores([0.0] * model["vocabulary"])
-
-    for tensor in tensors(model):
+    _add_vocabulary(writer, model["vocabulary"])
+    for tensor in list_tensors(model):
         writer.add_tensor_info(tensor.name, tensor.shape, np.dtype(np.float32), tensor.bytes, tensor.format)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -113,8 +121,20 @@ def _write_header(path: Path, name: str, model: Record) -> None:
     writer.close()
 
 
-def _chunks(tensor: Tensor) -> Iterator[bytes]:
-    """A few random megabytes, over and over: no kernel is faster for that, and memory stays small."""
+def _add_vocabulary(writer: gguf.GGUFWriter, size: int) -> None:
+    """Add a token for each byte, so that any text can be spelled, and fillers up to this size."""
+    types = {"<unk>": gguf.TokenType.UNKNOWN, "<s>": gguf.TokenType.CONTROL, "</s>": gguf.TokenType.CONTROL}
+    types |= {f"<0x{byte:02X}>": gguf.TokenType.BYTE for byte in range(256)}
+    types |= {f"t{number}": gguf.TokenType.NORMAL for number in range(len(types), size)}
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(list(types))
+    # Old builds also want a type and a score for each token.
+    writer.add_token_types([int(token_type) for token_type in types.values()])
+    writer.add_token_scores([0.0] * size)
+
+
+def _random_chunks(tensor: Tensor) -> Iterator[bytes]:
+    """Yield the same few random megabytes over and over. No kernel gains by that, and it saves memory."""
     pool = random_bytes(tensor.format)
-    for chunk in range(math.ceil(tensor.bytes / len(pool))):
-        yield pool[: tensor.bytes - chunk * len(pool)]
+    for start in range(0, tensor.bytes, len(pool)):
+        yield pool[: tensor.bytes - start]

@@ -1,4 +1,4 @@
-"""The arguments that several commands share."""
+"""The arguments and options that several commands share."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +9,6 @@ from typer import Argument, Option
 ReadFormat = StrEnum("ReadFormat", "table csv json")
 CompareFormat = StrEnum("CompareFormat", "table md csv json")
 Paths = Annotated[list[str], Argument(help="Files or folders; - is standard input.")]
-Out = Annotated[Path, Option(help="The folder for the pages.")]
 
 # What `run` and `replay` share.
 CMake = Annotated[list[str] | None, Option(metavar="OPTIONS", help="For the builds: '-DGGML_CUDA=ON'.")]
@@ -36,9 +35,9 @@ Where = Annotated[
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a figure, as .png or .svg.")]
 PlotX = Annotated[str | None, Option(metavar="SETTING", help="The figure's x axis; by default depth or B.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained report.")]
-Gate = Annotated[
+FailOnRegression = Annotated[
     bool, Option("--fail-on-regression", help="Exit 1 if a row is slower or missing; 2 if unsettled.")
 ]
-StrictGate = Annotated[
-    bool, Option("--fail-on-unclear", help="The same, and where a loss cannot be excluded.")
+FailOnUnclear = Annotated[
+    bool, Option("--fail-on-unclear", help="As --fail-on-regression, and also if a loss is not ruled out.")
 ]

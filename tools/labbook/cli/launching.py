@@ -1,0 +1,221 @@
+"""The commands that measure (`run`, `replay`, `bench`), and those for their models and their cache."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+from typer import Argument, Option
+
+from benchdata import InputError
+from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
+from benchdata.table import format_cell
+from labbook.cli import options
+from labbook.cli.output import Output, apply_gate, print_measurements, print_sensitivity, warn
+from labbook.cli.pages import list_pages_and_exit
+from labbook.parameters import assignments
+
+T = TypeVar("T")
+Device = StrEnum("Device", "cpu gpu")
+On = StrEnum("On", "posted vulkan cpu")
+PatchFile = Annotated[
+    list[Path] | None, Option(metavar="FILE", exists=True, help="With --repo: a patch for that side.")
+]
+
+
+def run(
+    before: Annotated[list[str], Option(metavar="COMMAND|REF", help="The baseline's benchmark, in quotes.")],
+    after: Annotated[list[str], Option(metavar="COMMAND|REF", help="The benchmark with your change.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Keeps every launch. The same command resumes.")
+    ] = None,
+    repo: Annotated[
+        Path | None, Option(metavar="DIR", help="Build the sides from its git refs; . is the working tree.")
+    ] = None,
+    command: Annotated[
+        list[str] | None, Option("--command", metavar="COMMAND", help="With --repo: 'llama-bench -m m.gguf'.")
+    ] = None,
+    cmake: options.CMake = None,
+    before_patch: PatchFile = None,
+    after_patch: PatchFile = None,
+    launches: Annotated[int, Option(min=1, max=100_000, help="For each side.")] = 10,
+    warm_up: Annotated[
+        int | None, Option(min=0, max=1000, help="Discarded launches a side; 1 with --repo, else 0.")
+    ] = None,
+    cool_down: options.CoolDown = 0,
+    timeout: Annotated[float, Option(min=0, metavar="SECONDS", help="For one launch; 0 is none.")] = 0,
+    bisect: Annotated[
+        float | None, Option(metavar="PERCENT", help="For git bisect run: the size of the loss to hunt.")
+    ] = None,
+    format: options.CompareFormat = options.CompareFormat.table,
+    by: options.By = None,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
+    baseline: options.Baseline = None,
+    names: options.Names = "",
+    where: options.Where = None,
+    plot: options.Plot = None,
+    plot_x: options.PlotX = None,
+    html: options.Html = None,
+    fail_on_regression: options.FailOnRegression = False,
+    fail_on_unclear: options.FailOnUnclear = False,
+) -> tuple[str, str]:
+    """Launch two benchmark commands, or builds of two git refs, in turn, and compare them."""
+    from labbook.llamacpp.bisecting import judge_commit
+    from labbook.llamacpp.experiment import execute
+    from labbook.llamacpp.plan import RunRequest, plan_run
+
+    output = Output(format, plot, plot_x, html)
+    compare_options: dict[str, Any] = {
+        "by": by,
+        "threshold": threshold,
+        "baseline": baseline,
+        "names": names,
+        "where": where or [],
+    }
+    patches = {"before": before_patch, "after": after_patch}
+    request = RunRequest(
+        sides={"before": _only_value("--before", before), "after": _only_value("--after", after)},
+        out=out,
+        repo=repo,
+        command=_only_value("--command", command) if command else None,
+        cmake=cmake or [],
+        patches={side: _only_value(f"--{side}-patch", files) for side, files in patches.items() if files},
+        launches=launches,
+        timeout=timeout or None,
+        warm_up=warm_up,
+        cool_down=cool_down,
+        result_files=[path for path in (plot, html) if path],
+    )
+
+    def report(folders: list[str]) -> Comparison:
+        comparison = output.compare_and_write(folders, compare_options)
+        print_sensitivity(comparison, format)
+        return comparison
+
+    if bisect is not None:
+        if by or baseline or fail_on_regression or fail_on_unclear:
+            raise InputError("--bisect does not go with --by, --baseline or a --fail-on option.")
+        return judge_commit(request, bisect, compare_options, report)  # `Labbook` makes it an exit status
+
+    plan, run_folder = plan_run(request)
+    folders = execute(plan, run_folder, check=lambda folders: compare(folders, **compare_options))
+    raise typer.Exit(apply_gate(report(folders), fail_on_regression, fail_on_unclear))
+
+
+def replay(
+    name: Annotated[str, Argument(help="The pull request, such as pr12627.")],
+    on: Annotated[On | None, Option(help="By default posted with --repo, and else cpu.")] = None,
+    repo: Annotated[Path | None, Option(metavar="DIR", help="Your clone of llama.cpp.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For the launches and the page; by default in runs/.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="A real model in place of the stand-in.")
+    ] = None,
+    launches: Annotated[int | None, Option(min=1, max=100_000, help="For each side.")] = None,
+    cmake: options.CMake = None,
+    cool_down: options.CoolDown = 0,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan, and do nothing.")] = False,
+) -> None:
+    """Repeat a pull request's experiment on real llama.cpp, and build its notebook on the results."""
+    from labbook.llamacpp.replaying import Replay, find_recipe
+
+    if on is None:
+        on = On.posted if repo else On.cpu
+    recipe = find_recipe(name, on.value)
+    experiment = Replay(recipe, repo, out, model, launches or recipe.launches, cmake or [], cool_down)
+    if dry_run:
+        print(experiment.describe())
+        return
+    warn([experiment.describe(), ""])
+    run_folders = experiment.execute()
+    for folder in run_folders:
+        print(compare(folder), end="\n\n")
+
+    from labbook.pages.build import build_notebooks
+    from labbook.pages.catalogue import named
+
+    parameters = {
+        "before": [str(folder / "before") for folder in run_folders],
+        "after": [str(folder / "after") for folder in run_folders],
+        "live": False,
+        "title": experiment.title,
+    }
+    pages, failures = build_notebooks({named(recipe.name): parameters}, experiment.folder)
+    list_pages_and_exit(pages, failures)
+
+
+def bench(
+    experiments: Annotated[list[str] | None, Argument(help="Such as split-k; none lists them.")] = None,
+    parameter: Annotated[
+        list[str] | None,
+        Option("--parameter", "-p", metavar="KEY=VALUE", help="For each experiment that has KEY."),
+    ] = None,
+    device: Device = Device.cpu,
+    repetitions: Annotated[int, Option(min=1)] = 15,
+    format: options.ReadFormat = options.ReadFormat.table,
+) -> None:
+    """Time our own softmax and attention."""
+    import labbook.bench
+
+    if not experiments:
+        print(labbook.bench.catalogue(device.value))
+        return
+    sizes = assignments(parameter or [])
+    measurements = labbook.bench.run(experiments, sizes, device=device.value, repetitions=repetitions)
+    print_measurements(measurements, format)
+
+
+def stand_in(
+    name: Annotated[str | None, Argument(help="Such as llama-3-8b; none lists them.")] = None,
+    path: Annotated[str, Argument(help="The GGUF file to write, or its folder.")] = ".",
+) -> None:
+    """Write a model with a real one's shapes and size, and random weights."""
+    from labbook.llamacpp.model import full_name, size_of, stand_ins, write_stand_in
+
+    if name is None:
+        for known, model in stand_ins().items():
+            print(f"{known:24} {size_of(known) / 2**20:6.0f} MiB  {model['about']}")
+        return
+    name = full_name(name)
+    target = Path(path).expanduser()
+    if target.is_dir() or path.endswith(("/", os.sep)):
+        target /= f"stand-in-{name}.gguf"
+    print(write_stand_in(name, target))
+
+
+def tiny_model(
+    path: Annotated[Path, Argument(help="The GGUF file to write.")] = Path("tiny.gguf"),
+    layers: Annotated[int, Option(min=1, max=256)] = 4,
+) -> None:
+    """Write a tiny model with random weights, to try llama.cpp's benchmarks without a download."""
+    from labbook.llamacpp.model import write_tiny_model
+
+    print(write_tiny_model(path, layers))
+
+
+def cache(clear: Annotated[bool, Option("--clear", help="Remove all of it.")] = False) -> None:
+    """List the builds, sources and models that run --repo and replay keep."""
+    from labbook.llamacpp.building import remove_from_cache
+    from labbook.llamacpp.cache import list_entries, root
+
+    entries = list_entries()
+    if clear:
+        entries.reverse()  # a worktree goes before its repository
+    for entry in entries:
+        if clear and not remove_from_cache(entry.folder):
+            warn([f"{entry.folder} is in use, and stays."])
+            continue
+        print(f"{entry.folder.name:22} {entry.bytes / 2**20:6.0f} MiB  {format_cell(entry.about)}")
+    bytes_left = sum(entry.bytes for entry in entries if entry.folder.exists())
+    print(f"{root()} {'now holds' if clear else 'holds'} {bytes_left / 2**20:.0f} MiB.")
+
+
+def _only_value(option: str, values: list[T]) -> T:
+    """Refuse a repeated option, of which Typer would silently take the last."""
+    if len(values) > 1:
+        raise InputError(
+            f"{option} is given {len(values)} times. A run compares one pair: start another for more."
+        )
+    return values[0]

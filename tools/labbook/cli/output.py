@@ -1,0 +1,130 @@
+"""Print measurements and comparisons, and write the files that a command's options ask for."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from benchdata import InputError
+from benchdata.comparison import Comparison, compare
+from benchdata.problems import Effect, problems_in, with_effect
+from benchdata.reading import standard_input
+from benchdata.show import exports, terminal
+from benchdata.show.comparisons import unpaired_table
+from benchdata.show.printed import printed_tables
+from benchdata.table import EXTRAS, INFO, format_cell, to_records
+from labbook.llamacpp.sensitivity import sensitivity
+from labbook.writing import write_whole
+
+
+def warn(messages: Sequence[str]) -> None:
+    """Print messages on standard error, after all that was printed on standard output."""
+    sys.stdout.flush()
+    for message in messages:
+        lines = [format_cell(line) for line in message.splitlines()]
+        print("\n".join(lines), file=sys.stderr)
+
+
+def print_measurements(measurements: pd.DataFrame, format: str) -> None:
+    """Print measurements as a `table`, `csv` or `json`, and warn of the problems in reading them."""
+    warn([str(problem) for problem in problems_in(measurements)])
+    match format:
+        case "table":
+            print(terminal.render(printed_tables(measurements)))
+        case "csv":
+            print(exports.csv(measurements))
+        case "json":
+            print(exports.json_list(to_records(measurements)))
+
+
+def print_comparison(comparison: Comparison, format: str) -> None:
+    """Print a comparison as a `table`, `md`, `csv` or `json`, and its warnings on standard error."""
+    warn(comparison.warnings)
+    match format:
+        case "table":
+            print(terminal.render(comparison.tables()), *comparison.about, sep="\n")
+        case "md":
+            tables = exports.markdown(comparison.tables())
+            facts = "\n".join(f"- {exports.escape(fact)}" for fact in comparison.about)
+            warnings = [exports.escape(warning) for warning in comparison.warnings]
+            print("\n\n".join(block for block in [tables, facts, *warnings] if block))
+        case "csv":
+            without_info = comparison.rows.filter(regex=f"^(?!{INFO})")
+            print(exports.csv(without_info.drop(columns=EXTRAS, errors="ignore")))
+            if not comparison.unpaired.empty:
+                warn([terminal.render([unpaired_table(comparison.unpaired)])])
+        case "json":
+            print(exports.json_object(comparison.to_dict()))
+
+
+def print_sensitivity(comparison: Comparison, format: str) -> None:
+    """Say how small a change a run could have detected. CSV and JSON keep standard output to themselves."""
+    stream = sys.stdout if format in ("table", "md") else sys.stderr
+    print(f"\n{sensitivity(comparison.all_rows, comparison.threshold)}", file=stream)
+
+
+def apply_gate(comparison: Comparison, fail_on_regression: bool, fail_on_unclear: bool) -> int:
+    """Say what the gate finds, if either option asks for it, and return the exit status."""
+    if not (fail_on_regression or fail_on_unclear):
+        return 0
+    passes, why = comparison.gate(fail_on_unclear)
+    warn([why])
+    if passes:
+        return 0
+    return 2 if with_effect(comparison.problems, Effect.UNSETTLES) else 1
+
+
+@dataclass(frozen=True)
+class Output:
+    """The forms in which `compare` and `run` hand over a comparison. Each field is an option of theirs."""
+
+    format: str
+    plot: Path | None
+    plot_x: str | None
+    html: Path | None
+
+    def __post_init__(self) -> None:
+        # Refuse now what would otherwise fail after hours of launches, or overwrite an input.
+        _check_suffix("--plot", self.plot, (".png", ".svg"))
+        _check_suffix("--html", self.html, (".html", ".htm"))
+
+    def compare_and_write(self, paths: Sequence[str], options: dict[str, Any]) -> Comparison:
+        """Compare the paths with these keywords of `compare`, print the result, and write the files."""
+        with TemporaryDirectory() as folder:
+            if self.html:  # the page's notebook reads the input again
+                paths = [_save_if_stream(path, Path(folder)) for path in paths]
+            comparison = compare(paths, **options)
+            print_comparison(comparison, self.format)
+            if self.plot:
+                from benchdata.show.theme import as_bytes
+
+                file_type = self.plot.suffix[1:].lower()
+                write_whole({self.plot: as_bytes(comparison.plot(self.plot_x), file_type)})
+            if self.html:
+                from labbook.pages.build import comparison_page
+
+                parameters = options | {"paths": list(paths), "plot_x": self.plot_x}
+                write_whole({self.html: comparison_page(parameters)})
+        return comparison
+
+
+def _check_suffix(option: str, path: Path | None, suffixes: tuple[str, ...]) -> None:
+    if path and (path.suffix.lower() not in suffixes or path.is_dir()):
+        raise InputError(f"{option} needs a file that ends in {' or '.join(suffixes)}, not {path}.")
+
+
+def _save_if_stream(path: str, folder: Path) -> str:
+    """Save standard input or a pipe, which can be read only once, into this folder. Return what to read."""
+    if path == "-":
+        copy = folder / "stdin"
+        copy.write_bytes(standard_input())
+    elif Path(path).is_fifo():
+        copy = folder / Path(path).name
+        copy.write_bytes(Path(path).read_bytes())
+    else:
+        return path
+    return str(copy)

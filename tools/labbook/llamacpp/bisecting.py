@@ -1,0 +1,95 @@
+"""`labbook run --bisect`: decide whether a commit is good or bad, or has to be skipped."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from benchdata import InputError
+from benchdata.comparison import Comparison, compare
+from benchdata.comparison.gate import Outcome, check_for_loss, explain
+from benchdata.problems import Effect
+from labbook.errors import SideFailed, working_on_side
+from labbook.llamacpp.experiment import execute
+from labbook.llamacpp.plan import RunRequest, plan_run
+from labbook.llamacpp.sources import find_commit, find_repository
+
+
+class Answer(NamedTuple):
+    """What to tell `git bisect` about a commit."""
+
+    verdict: Literal["good", "bad", "skip"]
+    reason: str
+
+
+def judge_commit(
+    request: RunRequest,
+    percent: float,
+    compare_options: dict[str, Any],
+    report: Callable[[list[str]], Comparison],
+) -> Answer:
+    """Build and launch the good commit ('before') and the one under test ('after'), and judge the latter.
+
+    A failure of 'after' gives a skip. Any other failure is raised, since it would recur on every commit.
+
+    Args:
+        request: The run. Each commit gets a run folder of its own inside `request.out`.
+        percent: The size of the loss that is being looked for.
+        compare_options: Keywords for `compare`.
+        report: Takes the two sides' folders, shows their comparison to the user, and returns it.
+    """
+    if not request.repo or not 0 < percent < 100:
+        raise InputError("--bisect needs a percentage between 0 and 100, and --repo.")
+    # In a warm-up the good commit goes first, and shows that the command itself works.
+    warm_up = request.warm_up or 1
+    out = _folder_for_commit(request.out, request.repo, request.sides["after"]) if request.out else None
+
+    def check_comparable(folders: list[str]) -> None:
+        # What fails on the good commit alone is a mistake in the options.
+        compare(folders[0], folders[0], **compare_options)
+        with working_on_side("after"):
+            compare(folders, **compare_options)
+
+    try:
+        plan, run_folder = plan_run(replace(request, warm_up=warm_up, out=out))
+        folders = execute(plan, run_folder, check=check_comparable)
+        check_comparable(folders)  # a resumed run is past the check after its first pair
+    except SideFailed as failure:
+        if failure.side != "after":
+            raise
+        return Answer("skip", str(failure))
+    return judge_comparison(report(folders), percent)
+
+
+def judge_comparison(comparison: Comparison, percent: float) -> Answer:
+    """Say whether a comparison shows a loss of `percent`, rules it out, or does neither.
+
+    The line between good and bad lies at half of that loss, midway between the two expected speeds.
+    """
+    rows = comparison.all_rows
+    full_loss = 1 - percent / 100  # as a speedup
+    half_loss = 1 - percent / 200
+    # The gate counts in extra time: a tenth less speed is 11.1 % more time.
+    outcome = check_for_loss(rows, comparison.problems, 100 * (1 / full_loss - 1)).outcome
+
+    is_loss = (rows["speedup"] <= half_loss) & (rows["high"] < 1)
+    if is_loss.any() and outcome is not Outcome.UNSETTLED:
+        worst = rows["speedup"][is_loss].min()
+        return Answer("bad", f"A row loses {100 * (1 - worst):.1f} %.")
+
+    is_unharmed = (rows["speedup"] > half_loss) & rows["low"].notna()
+    if is_unharmed.all() and outcome is Outcome.NO_LOSS:
+        return Answer("good", f"Every row rules out a loss of {percent:g} %.")
+
+    obstacles = [problem for problem in comparison.problems if problem.effect is not Effect.NONE]
+    if obstacles:
+        return Answer("skip", " ".join(explain(obstacles)))
+    return Answer(
+        "skip", f"A loss of {percent:g} % is neither shown nor ruled out. More --launches may help."
+    )
+
+
+def _folder_for_commit(out: Path, repo: Path, ref: str) -> Path:
+    if out.expanduser().is_file():
+        raise InputError(f"{out} is a file. Give --out a folder.")
+    return out / find_commit(find_repository(repo), ref)[:12]
