@@ -23,8 +23,10 @@ add_executable(broken broken.c)
 #include <stdio.h>
 int rate(void);
 int main(void) {
-    fputc('.', fopen("launched", "a"));
-    printf("| model | test | t/s |\n| m | pp512 | %d.00 |\n", FACTOR * rate());
+    FILE *launched = fopen("launched", "a");
+    fputc('.', launched);
+    double noise = ftell(launched) * 1e-7; /* launches that agree exactly would confirm nothing */
+    printf("| model | test | t/s |\n| m | pp512 | %.7f |\n", FACTOR * rate() + noise);
     return 0;
 }
 """,
