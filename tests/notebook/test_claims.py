@@ -3,17 +3,12 @@ import pytest
 
 import labbook
 from benchdata.reading import parse
-from labbook.notebook import Claim, judge, load_comparison
+from labbook.notebook import Claim, judge
 from page_reader import CANNOT_TELL, DOES_NOT_HOLD, HOLDS
 from samples import bench
 
 YES, NO, OPEN = HOLDS, DOES_NOT_HOLD, CANNOT_TELL
 RULES = ["gain", "large gain", "significant gain", "no change", "no loss"]
-
-
-@pytest.fixture(autouse=True)
-def after_a_good_load():
-    load_comparison("")
 
 
 def compared(*speedups, deviation=0):
@@ -92,18 +87,11 @@ def test_a_rule_of_ones_own_explains_itself_and_text_stays_text():
         "speedup": None,
         "reason": "Rule: Over <b>5</b>.",
     }
-    assert ("&lt;i&gt;" in shown["text/html"], "<b>" in shown["text/html"]) == (True, False)
+    assert "&lt;i&gt;" in shown["text/html"]
+    assert "<b>" not in shown["text/html"]
 
 
 @pytest.mark.parametrize(("rule", "cause"), [("gian", "one of 'gain', "), ("gain", "'a': .* lack speedup")])
 def test_a_claim_that_cannot_be_judged(rule, cause):
     with pytest.raises(labbook.InputError, match=cause):
         Claim("a", pd.DataFrame(), rule)
-
-
-def test_after_a_failed_load_the_earlier_data_gets_no_verdict():
-    comparison = load_comparison("")
-    with pytest.raises(labbook.InputError, match="Cannot read"):
-        load_comparison("no-such-file")
-    with pytest.raises(labbook.InputError, match="from earlier data"):
-        judge(comparison, Claim("a", comparison.rows))

@@ -1,8 +1,20 @@
+import inspect
+import os
+
 import pytest
 
 import labbook
 from benchdata.problems import Kind
-from labbook.notebook import Claim, judge, load_comparison, load_post, measure, show_switch
+from labbook.notebook import (
+    Claim,
+    judge,
+    launch_batched_bench,
+    load_comparison,
+    load_post,
+    load_replays,
+    measure,
+    show_switch,
+)
 from samples import INPUTS, PUBLISHED, batched, bench, kinds, ops, timings
 
 TIMINGS, BATCHED = {"timings": []}, {"batched-bench": ["B"]}
@@ -17,7 +29,8 @@ def test_lists_pair_by_name_or_are_refused(write):
     before = [write("m3-before.txt", timings(10, 10)), write("m1-before.txt", timings(20, 20))]
     after = [write("m1-after.txt", timings(10, 10)), write("m3-after.txt", timings(30, 30))]
     matched = load_post(19025, before, after, needs=TIMINGS)
-    assert (speedups(matched), matched.problems) == ({"m3": 3, "m1": 0.5}, [])
+    assert speedups(matched) == {"m3": 3, "m1": 0.5}
+    assert matched.problems == []
     with pytest.raises(labbook.InputError, match="pair by name"):
         load_post(19025, before, [after[0], write("m4-after.txt", timings(5, 5))], needs=TIMINGS)
 
@@ -26,7 +39,8 @@ def test_a_file_of_one_side_given_as_both_lets_no_claim_hold(write):
     path = write("a", batched({1: 5, 2: 6}))
     comparison = load_post(13496, path, path, needs=BATCHED)
     verdicts = judge(comparison, Claim("Nothing is lost.", comparison.rows, "no loss")).table["verdict"]
-    assert (kinds(comparison), list(verdicts)) == ([Kind.SAME_INPUT], ["cannot tell"])
+    assert kinds(comparison) == [Kind.SAME_INPUT]
+    assert list(verdicts) == ["cannot tell"]
 
 
 def test_a_setting_that_the_notebook_varies_must_not_be_the_change():
@@ -56,19 +70,22 @@ def test_files_of_different_tools_are_one_set_up(write):
         for s, r in [("a", 1), ("b", 2)]
     )
     comparison = load_post(12627, before, after, needs={"test-backend-ops": ["kv"], "llama-bench": ["fa"]})
-    assert (list(comparison.rows["setup"]), comparison.warnings) == (["your files"] * 2, [])
+    assert list(comparison.rows["setup"]) == ["your files"] * 2
+    assert comparison.problems == []
 
 
 def test_rows_without_a_partner_name_their_file(write):
     before, after = write("a", batched({1: 5, 2: 6})), write("b", batched({1: 5}))
     [problem] = load_post(13496, before, after, needs=BATCHED).problems
-    assert (problem.kind, str(before) in problem.message) == (Kind.MISSING_ROW, True)
+    assert problem.kind == Kind.MISSING_ROW
+    assert str(before) in problem.message
 
 
 def test_a_run_keeps_its_launches():
     run = INPUTS / "release-1" / "run"
     comparison = load_post(12627, run / "before", run / "after", needs={"llama-bench": ["pp", "tg"]})
-    assert (comparison.rows["confirmed"].all(), len(comparison.measurements)) == (True, 12)
+    assert comparison.rows["confirmed"].all()
+    assert len(comparison.measurements) == 12
 
 
 @pytest.mark.parametrize(
@@ -95,3 +112,29 @@ def test_mistyped_names_get_the_choice():
         show_switch("split")
     with pytest.raises(labbook.InputError, match=r"'piece' is no experiment.*pieces"):
         measure("piece", live=False)
+
+
+@pytest.mark.parametrize("loader", [load_comparison, load_post, load_replays])
+def test_a_loader_takes_every_option_of_compare(loader):
+    options = set(inspect.signature(labbook.compare).parameters) - {"sides"}
+    assert options <= set(inspect.signature(loader).parameters)
+
+
+@pytest.mark.llamacpp
+def test_batched_bench_is_launched_in_turn(capsys):
+    flags = "-c 256 -npp 16 -ntg 4 -npl 1 -dev none"
+    runs = launch_batched_bench(f"{flags} -t 1", f"{flags} -t 2", recorded="batched-bench-tgs.csv")
+    assert "Measured as this notebook ran" in capsys.readouterr().out
+    assert runs.groupby("threads")["launch"].nunique().to_dict() == {1: 3, 2: 3}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in is a shell script")
+def test_the_recorded_run_stands_in_for_a_batched_bench_that_fails(write, capsys):
+    program = write("my bin/llama-batched-bench", "#!/bin/sh\nexit 3\n")
+    program.chmod(0o755)
+    runs = launch_batched_bench("-fa off", "-fa on", recorded="batched-bench-tgs.csv", folder=program.parent)
+    shown = capsys.readouterr().out
+    assert "status 3" in shown
+    assert "Recorded by us" in shown
+    assert list(runs["side"].unique()) == ["before", "after"]

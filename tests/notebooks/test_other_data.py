@@ -29,10 +29,10 @@ SIDES = {
     "pr17103": posted("pr17103", "skip-off", "skip-on"),
     "pr13496": posted("pr13496", "master", "pr"),
 }
-VERDICTS = {  # of the claims that rest on the files
+VERDICTS = {
     "pr3710": {"ahead": [YES, NO], "swapped": [NO, NO], "unchanged": [OPEN, YES]},
-    "pr19025": {"ahead": [OPEN, OPEN], "swapped": [NO, OPEN], "unchanged": [OPEN, OPEN]},
-    "pr12627": {"ahead": [YES, YES, YES], "swapped": [YES, NO, NO], "unchanged": [YES, NO, NO]},
+    "pr19025": {"ahead": [OPEN], "swapped": [NO], "unchanged": [OPEN]},
+    "pr12627": {"ahead": [YES, YES], "swapped": [NO, NO], "unchanged": [NO, NO]},
     "pr17103": {"ahead": [YES, YES, YES], "swapped": [NO, NO, NO], "unchanged": [OPEN, OPEN, NO]},
     "pr13496": {"ahead": [YES], "swapped": [NO], "unchanged": [NO]},
 }
@@ -42,13 +42,29 @@ def model(flash, control=None):
     return bench({"tg8192": flash}, fa=1) + (bench({"tg8192": control}, fa=0) if control else "")
 
 
+def without(rate, table):
+    """A table of batched-bench in which one phase has no rate."""
+    return table.replace(f"| {rate:.2f}", "| nan")
+
+
 PARTIAL = {
+    "pr3710, no generation": (
+        without(50, batched({6: 50}, 9)),
+        without(50, batched({6: 50}, 8)),
+        [OPEN, OPEN],
+    ),
+    "pr12627, a cache of an unknown type": (
+        ops({8192: 80}).replace("f16", "q5_1"),
+        ops({8192: 20}).replace("f16", "q5_1"),
+        [YES, OPEN],
+    ),
+    "pr13496, no prompt": (without(9, batched({4: 50}, 9)), without(9, batched({4: 100}, 9)), [YES]),
     "pr3710, no llama-bench": (batched({6: 100}), batched({6: 110}), [YES, OPEN]),
-    "pr19025, no prompt": (timings(5, 20).partition("\n")[2], timings(5, 10).partition("\n")[2], [NO, OPEN]),
-    "pr12627, no model": (ops({8192: 80}), ops({8192: 20}), [YES, YES, OPEN]),
-    "pr12627, no operations, and a control that moves": (model(50, 50), model(75, 75), [OPEN, OPEN, OPEN]),
+    "pr19025, no prompt": (timings(5, 20).partition("\n")[2], timings(5, 10).partition("\n")[2], [NO]),
+    "pr12627, no model": (ops({8192: 80}), ops({8192: 20}), [YES, OPEN]),
+    "pr12627, no operations, and a control that moves": (model(50, 50), model(75, 75), [OPEN, OPEN]),
     "pr17103, one batch size": (batched({2: 50}), batched({2: 60, 4: 70}), [OPEN, YES, OPEN]),
-    "pr13496, no generation": (*(re.sub(r"\| 50\.00", "| nan", batched({4: 50}, p)) for p in (9, 8)), [OPEN]),
+    "pr13496, no generation": (without(50, batched({4: 50}, 9)), without(50, batched({4: 50}, 8)), [OPEN]),
 }
 
 
@@ -69,7 +85,7 @@ def verdicts(run, write):
         found = {}
         for claim in page.claims:
             found.setdefault(claim["setup"], []).append(claim["verdict"])
-        return {setup: own for setup, own in found.items() if setup != "any" and "kernel" not in setup}
+        return found
 
     return verdicts
 
@@ -94,11 +110,16 @@ def test_split_k_finds_its_six_shapes_in_the_output_of_a_newer_build(verdicts):
         return ops({16384: other_case}) + text
 
     old, new = SIDES["pr12627"]
-    assert verdicts("pr12627", {"rig": (newer(old, 10), newer(new, 9000))}) == {"your files": [YES] * 3}
+    assert verdicts("pr12627", {"rig": (newer(old, 10), newer(new, 9000))}) == {"your files": [YES, YES]}
+
+
+def test_the_posted_results_with_other_parameters_fail_no_check_of_the_text(run):
+    page = run("pr12627", threshold=30, cores=132, memory_gb_s=3350, layers=16, live="false")
+    assert [claim["setup"] for claim in page.claims] == ["posted", "posted"]
 
 
 def test_files_of_the_wrong_tool_stop_it_early(run, write):
     wrong = write("a", timings(5, 5)).name
     with pytest.raises(papermill.PapermillExecutionError, match=r"needs llama-batched-bench") as error:
         run("pr13496", before=wrong, after=wrong)
-    assert error.value.exec_count == 4  # after the parameters, as written and as injected, and the imports
+    assert error.value.exec_count == 5  # after the reset, the two cells of parameters and the imports

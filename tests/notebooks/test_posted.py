@@ -1,23 +1,27 @@
-"""A full build on the posted figures gives the known values and verdicts."""
+"""A full build on the posted results gives the known values and verdicts.
 
+The build also runs the notebooks' own `assert` cells, which check the numbers that their text quotes.
+"""
+
+import re
+import subprocess
+import sys
+
+import nbformat
 import pytest
+from bs4 import BeautifulSoup
 
 from browsing import check_accessibility, check_paper, check_phone
-from labbook.pages.build import build_reports
+from labbook.locations import ROOT
 from labbook.pages.catalogue import all_notebooks
 from labbook.pages.ownership import page_name
-from page_reader import CANNOT_TELL, DOES_NOT_HOLD, HOLDS, Page
+from page_reader import CANNOT_TELL, HOLDS, Page
 
 EXPECTED = {  # each claim's set-up, verdict and mean speedup
     "index": [],
     "1_pr3710_softmax": [("posted", CANNOT_TELL, 1.013), ("posted", HOLDS, 0.998)],
-    "2_pr19025_running_softmax": [
-        ("any", HOLDS, None),
-        *[("Gen4", CANNOT_TELL, 1.070), ("Gen5", CANNOT_TELL, 1.014)],
-        *[("Gen4", CANNOT_TELL, None), ("Gen5", CANNOT_TELL, None)],
-        *[("our CPU kernel", DOES_NOT_HOLD, None), ("our GPU kernel", DOES_NOT_HOLD, None)],
-    ],
-    "3_pr12627_split_k": [("posted", HOLDS, None), ("posted", HOLDS, 4.914), ("posted", HOLDS, 1.271)],
+    "2_pr19025_running_softmax": [("Gen4", CANNOT_TELL, 1.070), ("Gen5", CANNOT_TELL, 1.014)],
+    "3_pr12627_split_k": [("posted", HOLDS, 4.914), ("posted", HOLDS, 1.271)],
     "4_pr17103_masked_blocks": [("posted", HOLDS, 1.217), ("posted", HOLDS, 1.067), ("posted", HOLDS, None)],
     "5_pr13496_vector_kernel": [("posted", HOLDS, 1.952)],
     "6_compare": [("skip-on", HOLDS, 1.140), ("skip-on", HOLDS, 1.140)],
@@ -25,16 +29,35 @@ EXPECTED = {  # each claim's set-up, verdict and mean speedup
     "8_history": [],
     "9_sweep": [],
 }
+FIGURES = dict(zip(EXPECTED, [2, 7, 8, 9, 7, 7, 1, 4, 1, 3], strict=True))
+NOTEBOOKS = dict(zip(EXPECTED, all_notebooks(), strict=True))
 each_page = pytest.mark.parametrize("name", EXPECTED)
 
 
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
+    """The pages of a build that exits 0, though a claim that does not hold would fail it."""
     out = tmp_path_factory.mktemp("reports")
-    pages, failures = build_reports([], [], out)
-    assert failures == []
-    assert [page.name for page in pages] == [page_name(notebook) for notebook in all_notebooks()]
+    command = [sys.executable, "-m", "labbook", "build", "--fail-on-claim", "--out", out]
+    done = subprocess.run(command, cwd=out.parent, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines() == [str(out / page_name(notebook)) for notebook in all_notebooks()]
     return out
+
+
+def test_the_readme_has_the_means_of_the_start_page(reports):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    table = Page(reports / "index.html").html.select_one("table")
+    means = {}  # for each pull request: its posted means, ours on Vulkan and ours on the CPU
+    for row in table.select("tbody tr"):
+        change, *cells = (cell.get_text() for cell in row.select("th, td"))
+        columns = means.setdefault(change.split()[0], [[], [], []])
+        for column, cell in zip(columns, cells, strict=True):
+            column += re.findall(r"\d+\.\d\d", cell)
+    assert len(means) == 5
+    for number, columns in means.items():
+        typed = re.search(rf"(?m)^\| \[{number}\].*", readme)[0].split("|")[3:6]
+        assert [re.findall(r"\d+\.\d\d", cell) for cell in typed] == columns
 
 
 @each_page
@@ -53,7 +76,7 @@ def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name
         "--device cpu --repetitions 9",
         "--device gpu",
         "Posted upstream in #",
-        "Derived from figures posted upstream in #",
+        "Derived from results posted upstream in #",
         "Measured by us, with our own kernels. CPU: as this notebook ran",
     ]
     assert Page(reports / f"{name}.html").lacks(*phrases) == []
@@ -63,16 +86,34 @@ def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name
 def test_page_is_whole_and_self_contained(reports, name):
     page = Page(reports / f"{name}.html")
     assert page.stray_output == []
-    assert page.lacks("no rows for this figure", "Run All Cells") == [
-        "no rows for this figure",
-        "Run All Cells",
-    ]
-    assert page.figures
+    assert len(page.figures) == FIGURES[name]
     assert all(figure.figcaption.a for figure in page.html.select("figure"))
-    assert "cores = 0" not in page.text
     assert all(len(image["alt"]) > 30 and image["src"].startswith("data:") for image in page.figures)
     assert page.html.select("script[src], main script, iframe, link:not([href^='data:'])") == []
     assert page.html.select("h2")[-1].get_text() == "Inputs, parameters and versions"
+
+
+@each_page
+def test_page_has_the_code_of_every_cell_but_the_notebook_only_ones(reports, name):
+    html = BeautifulSoup((reports / f"{name}.html").read_text(encoding="utf-8"), "html.parser")
+    shown = [block.get_text().strip() for block in html.select(".highlight")]
+    cells = [cell for cell in nbformat.read(NOTEBOOKS[name], as_version=4).cells if cell.cell_type == "code"]
+    for cell in cells:
+        is_for_the_page = "notebook-only" not in cell.metadata.get("tags", [])
+        assert (cell.source.strip() in shown) == is_for_the_page, cell.source
+
+
+@each_page
+def test_page_leaves_out_the_advice_on_running_the_notebook(reports, name):
+    cells = nbformat.read(NOTEBOOKS[name], as_version=4).cells
+    assert any("Run All Cells" in cell.source for cell in cells)
+    assert "Run All Cells" not in Page(reports / f"{name}.html").text
+
+
+def test_page_gives_values_only_for_the_parameters_that_are_set(reports):
+    colophon = Page(reports / "3_pr12627_split_k.html").text.rpartition("Parameters")[2]
+    assert re.findall(r"(\w+) = ", colophon) == ["threshold", "live", "live_kv", "live_splits"]
+    assert "cores" in colophon
 
 
 @pytest.mark.browser

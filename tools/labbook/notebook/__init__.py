@@ -1,5 +1,7 @@
-"""The few names that a notebook imports. The analysis itself is plain pandas and seaborn."""
+"""What a notebook imports: loaders, claims, timings and the theme. The analysis is pandas and seaborn."""
 
+from benchdata.table import format_cell
+from labbook.locations import DATA
 from labbook.notebook import diagrams
 from labbook.notebook.claims import Claim, judge
 from labbook.notebook.flags import bench_command, confirm_command, server_command, server_flags
@@ -11,16 +13,21 @@ from labbook.notebook.replays import RUN_COLOURS, load_replays
 from labbook.notebook.sweeps import load_sweep
 from labbook.notebook.switches import show_switch
 from labbook.notebook.theme import set_theme
-from labbook.notebook.timing import measure
+from labbook.notebook.timing import launch_batched_bench, measure
+from labbook.parameters import as_number
 
 __all__ = [
+    "DATA",
     "RUN_COLOURS",
     "Claim",
     "add_to_json",
+    "as_number",
     "bench_command",
     "confirm_command",
     "diagrams",
+    "format_cell",
     "judge",
+    "launch_batched_bench",
     "load_comparison",
     "load_history",
     "load_measurements",

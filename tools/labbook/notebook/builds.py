@@ -13,7 +13,7 @@ from benchdata.text.numbers import Unreadable
 RELEASE = r".*(?<![^\W_])b(\d{3,5})(?![^\W_])"  # the last one in a path
 DATE = r"(?<!\d)(20\d\d-[01]\d(?:-[0-3]\d)?|20\d\d[01]\d[0-3]\d|\d\d?[./-]\d\d?[./-]20\d\d)(?!\d)"
 DATE_COLUMN = re.compile(r"(?<![a-z])(?:date|datetime|day|night|time|timestamp|when)(?![a-z])")
-NEEDED = (
+WHAT_A_HISTORY_NEEDS = (
     "A history needs results from many builds, each with its build or time: llama-bench's own output, "
     "a column of dates, or files or folders that are named after a release (b5649) or a day (2026-03-01)."
 )
@@ -22,46 +22,72 @@ NEEDED = (
 def find_builds(rows: pd.DataFrame) -> pd.DataFrame:
     """Return each row's `build`, its `ref` for git and its `number`, with the oldest build first."""
     stated = rows.reindex(columns=[COMMIT, *BUILD_COLUMNS]).map(format_cell).astype(str)
-    commit = stated.agg(lambda cells: next(filter(None, cells), ""), axis="columns")
+    commits = stated.agg(lambda cells: next(filter(None, cells), ""), axis="columns")
     places = (rows["source"].map(format_cell) + " " + column(rows, "heading").map(format_cell)).astype(str)
-    release = places.str.extract(RELEASE)[0].astype(float)
-    release = release.where(commit.groupby(release).transform("nunique") == 1)  # not a folder of many
-    release = release.fillna(stated.agg(" ".join, axis="columns").str.extract(RELEASE)[0].astype(float))
+
+    releases = _release_in(places)
+    holds_one_commit = commits.groupby(releases).transform("nunique") == 1
+    releases = releases.where(holds_one_commit)  # a folder of many builds is no release, whatever its name
+    releases = releases.fillna(_release_in(stated.agg(" ".join, axis="columns")))
+    numbers = releases.fillna(_stated_numbers(rows))
+
+    times = _times(rows, places, is_needed=numbers.isna().any())
+    if numbers.isna().any() and times.isna().any():
+        raise _no_order_error(rows[numbers.isna() & times.isna()])
+
+    builds = pd.DataFrame({"commit": commits, "release": releases, "number": numbers, "time": times})
+    builds = _with_names(builds)
+    order = _order_builds(builds, is_one_text=rows["source"].nunique() == 1)
+    return builds.sort_values("build", key=lambda names: names.map(order.index), kind="stable")
+
+
+def _release_in(texts: pd.Series) -> pd.Series:
+    return texts.str.extract(RELEASE)[0].astype(float)
+
+
+def _stated_numbers(rows: pd.DataFrame) -> pd.Series:
+    """Return the build number that the tool reported, or else a whole number in a column `build`."""
     reported = pd.to_numeric(column(rows, "info_build_number"), errors="coerce")
+    reported = reported.where(reported >= FIRST_BUILD)  # a smaller one is a packager's own count
     typed = pd.to_numeric(column(rows, "info_build"), errors="coerce")
-    number = release.fillna(reported.where(reported >= FIRST_BUILD)).fillna(typed.where(typed % 1 == 0))
-    time = _times(rows, places, is_needed=number.isna().any())
-    if number.isna().any() and time.isna().any():
-        raise _no_order(rows[number.isna() & time.isna()])
-
-    tag = ("b" + number.map(format_cell).astype(str)).where(release.notna() | (number >= FIRST_BUILD), "")
-    ref = tag.where(release.notna() | (commit == "") | (tag == "b" + commit), commit)
-    build = (tag + " (" + ref + ")").where((tag != "") & (tag != ref), ref)
-    moment = time.dt.strftime("%Y-%m-%d %H:%M:%S").str.removesuffix(" 00:00:00")
-    build = build.mask(build == "", moment.where(number.isna(), number.map(format_cell)))
-    found = pd.DataFrame({"build": build, "ref": ref, "number": number, "time": time})
-    order = _in_order(found, is_one_text=rows["source"].nunique() == 1)
-    return found.sort_values("build", key=lambda builds: builds.map(order.index), kind="stable")
+    return reported.fillna(typed.where(typed % 1 == 0))
 
 
-def _no_order(lost: pd.DataFrame) -> InputError:
+def _with_names(builds: pd.DataFrame) -> pd.DataFrame:
+    """Add `ref`, a build's name for git, and `build`, its name for a reader, such as `b9000 (abc1234)`."""
+    commits, numbers = builds["commit"], builds["number"]
+    is_release = builds["release"].notna()
+    tags = "b" + numbers.map(format_cell).astype(str)
+    tags = tags.where(is_release | (numbers >= FIRST_BUILD), "")
+
+    commit_says_no_more = is_release | (commits == "") | (tags == "b" + commits)
+    refs = tags.where(commit_says_no_more, commits)
+    has_two_names = (tags != "") & (tags != refs)
+    names = (tags + " (" + refs + ")").where(has_two_names, refs)
+
+    times = builds["time"].dt.strftime("%Y-%m-%d %H:%M:%S").str.removesuffix(" 00:00:00")
+    time_or_number = times.where(numbers.isna(), numbers.map(format_cell))
+    return builds.assign(build=names.mask(names == "", time_or_number), ref=refs)
+
+
+def _no_order_error(rows: pd.DataFrame) -> InputError:
     """Make the error for these rows, which have neither a build's number nor a time."""
-    dates = lost[date_columns(lost)].stack().dropna()
+    dates = rows[date_columns(rows)].stack().dropna()
     if len(dates):
         return InputError(f"Cannot read {format_cell(dates.iloc[0])!r} as a date. Write dates as 2026-03-24.")
-    return InputError(
-        f"Nothing says where {next(iter(lost['source']), 'each file')} belongs in the order. {NEEDED}"
-    )
+    source = next(iter(rows["source"]), "each file")
+    return InputError(f"Nothing says where {source} belongs in the order. {WHAT_A_HISTORY_NEEDS}")
 
 
 def date_columns(rows: pd.DataFrame) -> list[str]:
+    """List the columns whose names suggest a date or a time."""
     return [name for name in rows if DATE_COLUMN.search(name)]
 
 
 def _times(rows: pd.DataFrame, places: pd.Series, is_needed: bool) -> pd.Series:
     """Take each row's time from a column, or else from its path or heading."""
     in_names = places.str.extract(f".*{DATE}")[0]
-    times = read_dates(in_names.where(in_names.isna()))
+    times = read_dates(in_names.where(in_names.isna()))  # all gaps, but of the right type
     for cells in [*(rows[name] for name in date_columns(rows)), in_names]:
         try:
             times = times.fillna(read_dates(cells.where(times.isna())))
@@ -73,7 +99,7 @@ def _times(rows: pd.DataFrame, places: pd.Series, is_needed: bool) -> pd.Series:
     return times
 
 
-def _in_order(rows: pd.DataFrame, is_one_text: bool) -> list[str]:
+def _order_builds(rows: pd.DataFrame, is_one_text: bool) -> list[str]:
     """Order the builds by number. One without a number follows the build that was measured before it."""
     builds = rows.groupby("build", sort=False).agg(
         number=("number", "min"), time=("time", "min"), last_time=("time", "max")
@@ -86,15 +112,18 @@ def _in_order(rows: pd.DataFrame, is_one_text: bool) -> list[str]:
     lines_are_in_order = has_direction and builds["time"].is_monotonic_increasing
 
     builds = builds.sort_values("time", kind="stable")
-    builds = builds.assign(rank=builds["number"].ffill().fillna(0)).sort_values("rank", kind="stable")
+    builds["rank"] = builds["number"].ffill().fillna(0)
+    builds = builds.sort_values("rank", kind="stable")
+
     previous = builds.shift()
     shares_rank = builds["rank"] == previous["rank"]
-    follows = (builds["time"] > previous["time"]) | (
-        (builds["time"] == previous["time"]) & lines_are_in_order
-    )
-    is_open = shares_rank & (~follows | (builds["time"] < previous["last_time"]))
-    if is_open.any():
-        place = is_open.to_numpy().argmax()
+    is_later = builds["time"] >= previous["time"] if lines_are_in_order else builds["time"] > previous["time"]
+    overlaps = builds["time"] < previous["last_time"]
+    is_ambiguous = shares_rank & (~is_later | overlaps)
+    if is_ambiguous.any():
+        place = is_ambiguous.to_numpy().argmax()
         first, second = builds.index[place - 1 : place + 1]
-        raise InputError(f"Nothing says whether {first} or {second} is the older build. {NEEDED}")
+        raise InputError(
+            f"Nothing says whether {first!r} or {second!r} is the older build. {WHAT_A_HISTORY_NEEDS}"
+        )
     return list(builds.index)

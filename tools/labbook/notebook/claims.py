@@ -1,7 +1,7 @@
 """A claim is a statement, the rows that it speaks of, and a rule. `judge` gives each set-up its verdict."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import Any
@@ -17,19 +17,26 @@ from benchdata.problems import Effect, with_effect
 from benchdata.settings import PLACES
 from benchdata.show.labels import describe
 from benchdata.table import Record, column, to_records
-from labbook.notebook.loading import LastLoad
 from labbook.notebook.rules import RULES, Finding
 
 VERDICTS = {True: "holds", False: "does not hold", None: "cannot tell"}
 COLOURS = {"holds": "#009E73", "does not hold": "#D55E00", "cannot tell": "#999999"}
+CLAIM_HTML = Markup('<div class="claim tex2jax_ignore"><p><em>{claim}</em></p>{verdicts}</div>')
+VERDICT_HTML = Markup(
+    '<p style="border-left:5px solid {colour};padding-left:1em">'
+    '<strong class="verdict">{verdict}</strong> ({setup}){mean}. {reason}</p>'
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """`rule` is "gain", "large gain", "significant gain", "no change" or "no loss".
+    """A statement about some rows, with the rule by which `judge` tests it.
 
-    It can also be a function from one set-up's rows to True, False or None (cannot tell), whose
-    docstring says what it checks. `control` has rows that the change should not move.
+    - statement: the claim, as a sentence.
+    - rows: the compared rows that it speaks of.
+    - rule: "gain", "large gain", "significant gain", "no change" or "no loss". Or a function from one
+      set-up's rows to True, False or None (cannot tell), whose docstring says what it checks.
+    - control: rows that the change should not move.
     """
 
     statement: str
@@ -58,81 +65,100 @@ class Verdicts:
     table: pd.DataFrame
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[Record, Record]:
-        boxes = Markup().join(_box(claim, rows) for claim, rows in self.table.groupby("claim", sort=False))
-        shown = {"text/html": str(boxes), "text/plain": self.table.to_string()}
-        return shown, {"labbook": {"claims": to_records(self.table)}}
+        by_claim = self.table.groupby("claim", sort=False)
+        boxes = Markup().join(_claim_as_html(claim, rows) for claim, rows in by_claim)
+        formats = {"text/html": str(boxes), "text/plain": self.table.to_string()}
+        return formats, {"labbook": {"claims": to_records(self.table)}}
 
 
 def judge(comparison: Comparison, *claims: Claim) -> Verdicts:
-    """A verdict on each claim for each of the comparison's set-ups, or for the claim's own `setup`s."""
-    if LastLoad.has_failed:
-        raise InputError("The input could not be loaded, so these rows are from earlier data. Load it again.")
-    everything, found = comparison.all_rows, []
-    for claim in claims:
-        control = everything.iloc[:0] if claim.control is None else claim.control
-        names, control_names = (_setups(rows, everything) for rows in (claim.rows, control))
-        of_its_tools = everything["tool"].isin(column(claim.rows, "tool")) | claim.rows.empty
-        for setup in dict.fromkeys([*_setups(everything[of_its_tools], everything), *names]):
-            rows = claim.rows[names == setup]
-            speedups = column(rows, "speedup").dropna()
-            holds, reason = _finding(claim, rows, control[control_names == setup], comparison)
-            mean = geometric_mean(speedups) if len(speedups) else None
-            found.append((claim.statement, setup, VERDICTS[holds], mean, reason))
-    return Verdicts(pd.DataFrame(found, columns=["claim", "setup", "verdict", "speedup", "reason"]))
+    """Give each claim a verdict for each set-up: it holds, it does not hold, or the rows cannot tell.
+
+    - comparison: the source of the threshold, the set-ups and any problems with the input.
+    - claims: the claims. If their rows have a column `setup`, it names their set-ups.
+
+    End a cell with this call, so that the verdicts are shown and go into the page's JSON file.
+    """
+    records = [record for claim in claims for record in _judge_each_setup(claim, comparison)]
+    return Verdicts(pd.DataFrame(records, columns=["claim", "setup", "verdict", "speedup", "reason"]))
 
 
-def _setups(rows: pd.DataFrame, everything: pd.DataFrame) -> "np.ndarray[Any, Any]":
-    """Each row's set-up: its column `setup`, or else its side, machine and model."""
-    places = [name for name in [*PLACES, "label", "path"] if column(everything, name).nunique() > 1]
-    own = rows.rename(columns={"side": "setup"}) if "setup" not in rows else rows
-    names = [name for name in ["setup", *places * ("setup" not in rows)] if name in own]
-    return np.array([describe(row, names) or "any" for _, row in own.iterrows()], object)
+def _judge_each_setup(claim: Claim, comparison: Comparison) -> Iterator[Record]:
+    all_rows = comparison.all_rows
+    control = all_rows.iloc[:0] if claim.control is None else claim.control
+    row_setups = _setup_names(claim.rows, all_rows)
+    control_setups = _setup_names(control, all_rows)
+
+    # A set-up that ran the claim's tools gets a verdict even if it has none of the claim's rows.
+    related = all_rows if claim.rows.empty else all_rows[all_rows["tool"].isin(column(claim.rows, "tool"))]
+    for setup in dict.fromkeys([*_setup_names(related, all_rows), *row_setups]):
+        rows = claim.rows[row_setups == setup]
+        holds, reason = _judge_rows(claim, rows, control[control_setups == setup], comparison)
+        speedups = column(rows, "speedup").dropna()
+        yield {
+            "claim": claim.statement,
+            "setup": setup,
+            "verdict": VERDICTS[holds],
+            "speedup": geometric_mean(speedups) if len(speedups) else None,
+            "reason": reason,
+        }
 
 
-def _finding(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, comparison: Comparison) -> Finding:
-    if unsettling := with_effect(comparison.problems, Effect.UNSETTLES):
-        return None, " ".join(explain(unsettling))
+def _setup_names(rows: pd.DataFrame, all_rows: pd.DataFrame) -> "np.ndarray[Any, Any]":
+    """Name each row's set-up by its column `setup`, or else by its side, machine and model."""
+    if "setup" in rows:
+        columns = ["setup"]
+    else:
+        rows = rows.rename(columns={"side": "setup"})
+        varying = [name for name in [*PLACES, "label", "path"] if column(all_rows, name).nunique() > 1]
+        columns = [name for name in ["setup", *varying] if name in rows]
+    return np.array([describe(row, columns) or "any" for _, row in rows.iterrows()], object)
+
+
+def _judge_rows(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, comparison: Comparison) -> Finding:
+    """Judge a claim on the rows and the control of one set-up."""
+    if problems := with_effect(comparison.problems, Effect.UNSETTLES):
+        return None, " ".join(explain(problems))
     if len(comparison.hidden_rows) and not claim.rows.index.isin(comparison.hidden_rows.index).any():
         return None, "These rows were picked by their result. Judge comparison.all_rows instead."
     if rows.empty:
         return None, "There are no rows to test it on."
-    limit = 1 + comparison.threshold / 100
-    if callable(claim.rule):
-        holds = claim.rule(rows)
-        finding = (
-            None if holds is None else bool(holds),
-            f"Rule: {inspect.getdoc(claim.rule) or 'a function without a docstring.'}",
-        )
-    else:
-        finding = RULES[claim.rule](rows, comparison)
-    holds, reason = finding
+
+    holds, reason = _apply_rule(claim, rows, comparison)
     if len(control):
-        effect, drift = abs(np.log(rows["speedup"]).mean()), np.log(control["speedup"]).abs().max()
-        moved = f"The control moves by up to {100 * (control['speedup'] - 1).abs().max():.1f} %"
-        if drift > np.log(limit) and effect < drift + np.log(limit):
-            return None, f"{moved}, which is about as much as these rows do, or more."
-        reason += f" {moved}."
-    is_provisional = holds is not None and "confirmed" in rows and not rows["confirmed"].all()
-    if is_provisional:
+        movement = f"The control moves by up to {100 * (control['speedup'] - 1).abs().max():.1f} %"
+        if _control_moves_as_much(rows, control, comparison.threshold):
+            return None, f"{movement}, which is about as much as these rows do, or more."
+        reason += f" {movement}."
+    if holds is not None and "confirmed" in rows and not rows["confirmed"].all():
         reason += " Provisional: repeated launches have not confirmed every row."
     return holds, reason
 
 
-def _box(claim: str, verdicts: pd.DataFrame) -> Markup:
-    line = Markup(
-        '<p style="border-left:5px solid {};padding-left:1em">'
-        '<strong class="verdict">{}</strong> ({}){} {}</p>'
-    )
-    lines = [
-        line.format(
-            COLOURS[row.verdict],
-            row.verdict.capitalize(),
-            row.setup,
-            "." if pd.isna(row.speedup) else f", with a mean speedup of {row.speedup:.3f}.",
-            row.reason.replace(" %", "\xa0%"),
+def _apply_rule(claim: Claim, rows: pd.DataFrame, comparison: Comparison) -> Finding:
+    if not callable(claim.rule):
+        return RULES[claim.rule](rows, comparison)
+    answer = claim.rule(rows)
+    holds = None if answer is None else bool(answer)
+    return holds, f"Rule: {inspect.getdoc(claim.rule) or 'a function without a docstring.'}"
+
+
+def _control_moves_as_much(rows: pd.DataFrame, control: pd.DataFrame, threshold: float) -> bool:
+    """Tell whether the control passes the threshold, and the rows do not lead it by a threshold more."""
+    margin = np.log(1 + threshold / 100)
+    effect = abs(np.log(rows["speedup"]).mean())
+    drift = np.log(control["speedup"]).abs().max()
+    return bool(drift > margin and effect < drift + margin)
+
+
+def _claim_as_html(claim: str, verdicts: pd.DataFrame) -> Markup:
+    lines = Markup()
+    for row in verdicts.itertuples():
+        lines += VERDICT_HTML.format(
+            colour=COLOURS[row.verdict],
+            verdict=row.verdict.capitalize(),
+            setup=row.setup,
+            mean="" if pd.isna(row.speedup) else f", with a mean speedup of {row.speedup:.3f}",
+            reason=row.reason.replace(" %", "\N{NO-BREAK SPACE}%"),
         )
-        for row in verdicts.itertuples()
-    ]
-    return Markup('<div class="claim tex2jax_ignore"><p><em>{}</em></p>{}</div>').format(
-        claim, Markup().join(lines)
-    )
+    return CLAIM_HTML.format(claim=claim, verdicts=lines)

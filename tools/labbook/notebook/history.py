@@ -1,85 +1,119 @@
-"""Results from many builds: which rows form one line over time."""
+"""Load results from many builds, and find which rows form one series over time."""
 
 import re
 from pathlib import PureWindowsPath
-from typing import Any
 
 import pandas as pd
 
 from benchdata import InputError
 from benchdata.comparison.comparable import comparable
 from benchdata.formats.defaults import followed_defaults
-from benchdata.problems import add_problems
+from benchdata.problems import add_problems, problems_in
 from benchdata.settings import PLACES, Role, with_role
 from benchdata.show.labels import labels
 from benchdata.table import column, format_cell, group_id, is_setting, settings_of, setup_id
 from labbook.locations import DATA
-from labbook.notebook.builds import DATE, NEEDED, date_columns, find_builds
-from labbook.notebook.loading import checking_input, read_or_example, show_whose
+from labbook.notebook.builds import DATE, WHAT_A_HISTORY_NEEDS, date_columns, find_builds
+from labbook.notebook.loading import Paths, read_files_or_example, show_files_or_example
 
 RELEASES = DATA / "recorded" / "releases"
-OURS = "Measured by us with conda-forge's llama-bench on a stand-in model, on a shared 2-core Intel Xeon."
-NO_MACHINE = {"llama", "cpp", "bin", "bench", "build", "night", "nightly", "result", "results", "run"}
+RELEASES_ORIGIN = (
+    "Measured by us with conda-forge's llama-bench on a stand-in model, on a shared 2-core Intel Xeon."
+)
+# Words that recur in paths, and never name a machine.
+COMMON_WORDS = {"llama", "cpp", "bin", "bench", "build", "night", "nightly", "result", "results", "run"}
 
 
-@checking_input()
-def load_history(paths: Any, *, title: Any = "", unit: str = "", test: str = "") -> pd.DataFrame:
-    """Load the measurements of many builds, the oldest first, with four more columns.
+def load_history(paths: Paths, *, title: str = "", unit: str = "", test: str = "") -> pd.DataFrame:
+    """Read the results of many builds, and show a note that says whose they are.
 
-    `build` is an ordered category, and `ref` its name for git. `series` names the test and set-up,
-    and `settings` has them as a dict.
+    - paths: a file or folder, or a list of them. Empty loads an example.
+    - title: a name for this run, which becomes the title of its page.
+    - unit, test: what a hand-made table holds, where it does not say so, as in `ms` and `tg128`.
+
+    Returns the measurements, the oldest build first, with four more columns. `build` is an ordered
+    category, and `ref` its name for git. `series` names the test and set-up, and `settings` has them
+    as a dict. Raises InputError where the builds cannot be put in order.
     """
-    rows = add_problems(*comparable(read_or_example(paths, RELEASES, unit, test)))
+    rows, problems = comparable(read_files_or_example(paths, RELEASES, unit, test))
+    rows = add_problems(rows, problems)
     builds = find_builds(rows)
     if builds["build"].nunique() < 2:
-        raise InputError(f"These results are from too few builds: one. {NEEDED}")
-    show_whose(rows, paths, RELEASES, OURS, title)
+        raise InputError(f"These results are from too few builds: one. {WHAT_A_HISTORY_NEEDS}")
+    show_files_or_example(paths, [RELEASES], RELEASES_ORIGIN, title, problems_in(rows))
 
-    followed = followed_defaults(rows, builds["number"].sort_index())
-    setups = _setups(rows.drop(columns=followed), builds["build"])
-    kinds = setup_id(setups)
-    firsts = setups[~kinds.duplicated()].set_axis(kinds.unique())
-    order = pd.CategoricalDtype(builds["build"].unique(), ordered=True)
-    rows = rows.assign(build=builds["build"].astype(order), ref=builds["ref"])
-    rows = rows.assign(series=kinds.map(_names(firsts)), settings=kinds.map(settings_of(firsts)))
+    at_default = followed_defaults(rows, builds["number"].sort_index())
+    setups = _lasting_settings(rows.drop(columns=at_default), builds["build"])
+    series_ids = setup_id(setups)
+    series = setups[~series_ids.duplicated()].set_axis(series_ids.unique())  # a row for each
+
+    build_order = pd.CategoricalDtype(builds["build"].unique(), ordered=True)
+    rows = rows.assign(
+        build=builds["build"].astype(build_order),
+        ref=builds["ref"],
+        series=series_ids.map(_series_names(series)),
+        settings=series_ids.map(settings_of(series)),
+    )
     return rows.sort_values("build", kind="stable", ignore_index=True)
 
 
-def _setups(rows: pd.DataFrame, builds: pd.Series) -> pd.DataFrame:
-    """The rows without those settings that only follow the build, and with what their paths say."""
-    gone = ["name", "folder", "heading", *date_columns(rows), *with_role(Role.BUILD, Role.REMARK)]
-    gone += [
-        n for n in filter(is_setting, rows) if n not in PLACES and rows[n].nunique() == 1 and rows[n].hasnans
+def _lasting_settings(rows: pd.DataFrame, builds: pd.Series) -> pd.DataFrame:
+    """Return the rows without what changes with the build, so that equal settings mean one series."""
+    per_build = ["name", "folder", "heading", *date_columns(rows), *with_role(Role.BUILD, Role.REMARK)]
+    only_in_some_builds = [
+        name
+        for name in filter(is_setting, rows)
+        if name not in PLACES and rows[name].nunique() == 1 and rows[name].hasnans
     ]
-    setups = rows.drop(columns=gone, errors="ignore")
+    setups = rows.drop(columns=[*per_build, *only_in_some_builds], errors="ignore")
+
     if "file" in setups and builds.groupby(rows["file"]).nunique().max() == 1:  # a new folder for each build
         setups["file"] = rows["file"].map(lambda path: PureWindowsPath(str(path)).name, na_action="ignore")
-    if "model" in rows:  # a build calls a model `llama ?B` until it learns that size
-        is_unknown = rows["model"].astype(str).str.contains("?B", regex=False)
-        known = rows["model"].mask(is_unknown).groupby(group_id(rows, ["file", "size", "params"]))
-        setups["model"] = rows["model"].mask(
-            is_unknown & (known.transform("nunique") == 1), known.transform("first")
-        )
+    if "model" in rows:
+        setups["model"] = _model_names(rows)
 
-    # Of `m2/night-07.md`, the word that recurs in other builds, and not in every row, may be a machine.
-    said = (
-        rows.reindex(columns=["source", "heading", "name", "side"])
-        .map(format_cell)
-        .agg(" ".join, axis="columns")
-    )
-    words = said.map(lambda path: re.findall(r"[^\W_]+", re.sub(rf"{DATE}|\.[a-z]+\b", "", path))).explode()
+    machines = _machines_in_paths(rows, builds)
+    machines_per_setup = machines.fillna("").groupby([setup_id(setups), builds]).nunique()
+    settings_cannot_tell = machines_per_setup.max() > 1
+    setups["name"] = machines.where(settings_cannot_tell | column(rows, "cpu").isna())
+    return setups
+
+
+def _model_names(rows: pd.DataFrame) -> pd.Series:
+    """Replace a name such as `llama ?B`, from a build that does not know the size, by other builds' name."""
+    lacks_size = rows["model"].astype(str).str.contains("?B", regex=False)
+    full_names = rows["model"].mask(lacks_size).groupby(group_id(rows, ["file", "size", "params"]))
+    has_one_full_name = full_names.transform("nunique") == 1
+    return rows["model"].mask(lacks_size & has_one_full_name, full_names.transform("first"))
+
+
+def _machines_in_paths(rows: pd.DataFrame, builds: pd.Series) -> pd.Series:
+    """Return the words in each row's path and labels that may name a machine, as `m2` in `m2/night-07.md`.
+
+    Such a word occurs in several builds, and not in every row.
+    """
+    parts = rows.reindex(columns=["source", "heading", "name", "side"]).map(format_cell)
+    words = parts.agg(" ".join, axis="columns").map(_words_in).explode()
+
     uses = pd.DataFrame({"row": words.index, "word": words.array, "build": builds[words.index].array})
-    spread = uses.drop_duplicates().groupby("word").agg(builds=("build", "nunique"), rows=("row", "size"))
-    words = words[~words.map(format_cell).str.lower().isin(NO_MACHINE)]
-    telling = words[words.isin(spread.index[(spread["builds"] > 1) & (spread["rows"] < len(rows))])]
-    name = telling.groupby(level=0).agg(lambda own: " ".join(dict.fromkeys(own))).reindex(rows.index)
-    is_needed = name.fillna("").groupby([setup_id(setups), builds]).nunique().max() > 1
-    return setups.assign(name=name.where(is_needed | column(rows, "cpu").isna()))
+    counts = uses.drop_duplicates().groupby("word").agg(builds=("build", "nunique"), rows=("row", "size"))
+    candidates = counts.index[(counts["builds"] > 1) & (counts["rows"] < len(rows))]
+    is_common = words.map(format_cell).str.lower().isin(COMMON_WORDS)
+
+    machine_words = words[words.isin(candidates) & ~is_common]
+    machines = machine_words.groupby(level=0).agg(lambda row_words: " ".join(dict.fromkeys(row_words)))
+    return machines.reindex(rows.index)
 
 
-def _names(firsts: pd.DataFrame) -> pd.Series:
-    """A name for each line, which always says its test."""
-    tests = column(firsts, "test").astype(object).fillna(firsts["phase"])
-    own = pd.concat(labels(rows) for _, rows in firsts.groupby(tests))
-    names = (tests + ", " + own.astype(object)).str.strip(", ")
-    return names.mask(names.duplicated(keep=False), names + ", " + firsts["tool"] + " " + firsts["unit"])
+def _words_in(path: str) -> list[str]:
+    """Split a path into words, without its dates and its extension."""
+    return re.findall(r"[^\W_]+", re.sub(rf"{DATE}|\.[a-z]+\b", "", path))
+
+
+def _series_names(series: pd.DataFrame) -> pd.Series:
+    """Name each series by its test, and by what tells it from the others with that test."""
+    tests = column(series, "test").astype(object).fillna(series["phase"])
+    details = pd.concat(labels(rows) for _, rows in series.groupby(tests))
+    names = (tests + ", " + details.astype(object)).str.strip(", ")
+    with_tool = names + ", " + series["tool"] + " " + series["unit"]
+    return names.mask(names.duplicated(keep=False), with_tool)

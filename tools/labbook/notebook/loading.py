@@ -1,77 +1,91 @@
 """Load any results into a notebook: the reader's files, or else an example."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from IPython.core.getipython import get_ipython
 
-from benchdata import InputError
-from benchdata.comparison import Comparison, compare
-from benchdata.problems import problems_in
+from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
+from benchdata.problems import Problem, problems_in
 from benchdata.reading import load
 from labbook.locations import DATA
-from labbook.notebook.notes import YOUR_FILES, show_origin, shown_path
+from labbook.notebook.notes import YOUR_FILES, display_path, lower_first, show_origin
 from labbook.parameters import as_compare_options, as_list
 
-TWO_SIDES = [DATA / "published" / "pr-17103" / name for name in ("skip-off.txt", "skip-on.txt")]
-ONE_RUN = DATA / "recorded" / "llama-bench-settings.json"
+# A path, a list of paths, or such a list as text, which is how `papermill -p` passes one.
+Paths = str | Path | Sequence[str | Path] | None
+
+EXAMPLE_SIDES = [DATA / "published" / "pr-17103" / name for name in ("skip-off.txt", "skip-on.txt")]
+EXAMPLE_SIDES_ORIGIN = "Posted upstream by ggerganov in llama.cpp #17103 (Metal)."
+EXAMPLE_RUN = DATA / "recorded" / "llama-bench-settings.json"
+EXAMPLE_RUN_ORIGIN = "Measured by us with llama-bench on a tiny random model, on a shared 2-core AMD EPYC."
 
 
-class LastLoad:
-    """After a load has failed, a notebook's variables still hold the earlier data."""
+def load_comparison(
+    paths: Paths,
+    *,
+    title: str = "",
+    by: str | None = None,
+    threshold: float | str = DEFAULT_THRESHOLD,
+    baseline: str | None = None,
+    names: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_launches: bool | str = False,
+    unit: str | None = None,
+    test: str | None = None,
+) -> Comparison:
+    """Compare the sides in these files, and show a note that says whose results they are.
 
-    has_failed = False
+    - paths: one for each side, the baseline first, or one that holds both. Empty loads an example.
+    - title: a name for this run, which becomes the title of its page.
+    - by: the sides are the values of this setting, or each `heading`, `table` or `commit`.
+    - threshold: changes within so many percent count as the same.
+    - baseline, names: the side to compare with; your own names for the sides, in the order found.
+    - where: keep only the rows that meet these conditions, such as `fa=1`.
+    - as_launches: equal rows from different files or tables are launches of one set-up.
+    - unit, test: what a hand-made table holds, where it does not say so, as in `ms` and `tg128`.
 
-
-@contextmanager
-def checking_input() -> Iterator[None]:
-    """Stop the notebook at unusable input."""
-    LastLoad.has_failed = True
-    try:
-        yield
-    except InputError:
-        if hasattr(get_ipython(), "kernel"):
-            time.sleep(2)  # an error cancels only those cells of a Run All that have reached the kernel
-        raise
-    LastLoad.has_failed = False
-
-
-@checking_input()
-def load_comparison(paths: Any, *, title: Any = "", **options: Any) -> Comparison:
-    """`labbook.compare` on a notebook's `paths`, with a note that says whose figures they are."""
-    given = as_list(paths)
-    comparison = compare(given or TWO_SIDES, **as_compare_options(options))
-    origin = YOUR_FILES if given else "Posted upstream by ggerganov in llama.cpp #17103 (Metal)."
-    show_origin(_sentence(origin), origin, given or TWO_SIDES, title, comparison.problems)
+    Any of them may be text, as papermill passes it. Raises InputError where the input is unusable.
+    """
+    options = {
+        "by": by,
+        "threshold": threshold,
+        "baseline": baseline,
+        "names": names,
+        "where": where,
+        "as_launches": as_launches,
+        "unit": unit,
+        "test": test,
+    }
+    comparison = compare(as_list(paths) or EXAMPLE_SIDES, **as_compare_options(options))
+    show_files_or_example(paths, EXAMPLE_SIDES, EXAMPLE_SIDES_ORIGIN, title, comparison.problems)
     return comparison
 
 
-@checking_input()
-def load_measurements(paths: Any, *, title: Any = "", unit: str = "", test: str = "") -> pd.DataFrame:
-    """`labbook.read` on a notebook's `paths`, with a note that says whose figures they are."""
-    ours = "Measured by us with llama-bench on a tiny random model, on a shared 2-core AMD EPYC."
-    measurements = read_or_example(paths, ONE_RUN, unit, test)
-    show_whose(measurements, paths, ONE_RUN, ours, title)
-    return measurements
+def load_measurements(paths: Paths, *, title: str = "", unit: str = "", test: str = "") -> pd.DataFrame:
+    """Read these files as `labbook.read` does, and show a note that says whose results they are.
+
+    - paths: a file or folder, or a list of them. Empty loads an example.
+    - title: a name for this run, which becomes the title of its page.
+    - unit, test: what a hand-made table holds, where it does not say so, as in `ms` and `tg128`.
+    """
+    rows = read_files_or_example(paths, EXAMPLE_RUN, unit, test)
+    show_files_or_example(paths, [EXAMPLE_RUN], EXAMPLE_RUN_ORIGIN, title, problems_in(rows))
+    return rows
 
 
-def read_or_example(paths: Any, example: Path, unit: str, test: str) -> pd.DataFrame:
-    measurements = load(as_list(paths) or example, unit=unit, test=test)
-    return measurements.assign(source=measurements["source"].map(shown_path))
+def read_files_or_example(paths: Paths, example: Path, unit: str, test: str) -> pd.DataFrame:
+    """Read the measurements in `paths`, or in `example` if there are no paths."""
+    rows = load(as_list(paths) or example, unit=unit, test=test)
+    return rows.assign(source=rows["source"].map(display_path))
 
 
-def show_whose(measurements: pd.DataFrame, paths: Any, example: Path, ours: str, title: Any) -> None:
-    """Say whose these measurements are, and what is in doubt. `ours` describes the example."""
-    given = as_list(paths)
-    origin = YOUR_FILES if given else ours
-    show_origin(_sentence(origin), origin, given or [example], title, problems_in(measurements))
-
-
-def _sentence(origin: str) -> str:
-    if origin == YOUR_FILES:
-        return "The figures are from your files."
-    return f"These figures are an example, {origin[0].lower()}{origin[1:]}"
+def show_files_or_example(
+    paths: Paths, example: Sequence[Path], example_origin: str, title: str, problems: Sequence[Problem]
+) -> None:
+    """Say whether the results are the reader's or the example's, and list their problems."""
+    if given := as_list(paths):
+        show_origin("The results are from your files.", YOUR_FILES, given, title, problems)
+    else:
+        sentence = f"These results are an example, {lower_first(example_origin)}"
+        show_origin(sentence, example_origin, example, title, problems)

@@ -1,8 +1,11 @@
-"""Say whose figures a notebook shows.
+"""Show the notes that say whose results a notebook has.
 
-A note's output also carries facts for the page, under `labbook` in its metadata:
-`posted` (whether the figures are the posted ones), `captions` (by cell tag) `colophon`, and `results`
-for its JSON file.
+A note's output also carries facts for the notebook's page, under `labbook` in its metadata:
+
+- posted: false if the results are the reader's own.
+- captions: for each cell tag, the caption of such a cell's output.
+- colophon: the lines of each section at the end of the page.
+- results: tables for the page's JSON file.
 """
 
 import hashlib
@@ -29,71 +32,92 @@ YOUR_FILES = "Read from your files."
 
 
 def show(markup: Markup, **facts: Any) -> None:
-    if get_ipython() is None:  # a plain script
+    """Display HTML with these facts in its metadata. Outside IPython, print its text."""
+    if get_ipython() is None:
         print(markup.striptags())
-    else:
-        display(
-            {"text/html": str(markup), "text/plain": markup.striptags()},
-            metadata={"labbook": facts},
-            raw=True,
-        )
+        return
+    formats = {"text/html": str(markup), "text/plain": markup.striptags()}
+    display(formats, metadata={"labbook": facts}, raw=True)
 
 
 def warn(message: str) -> None:
+    """Show `message` as a warning, in the notebook and on its page."""
     show(html.warnings([message]))
 
 
 def add_to_json(**tables: pd.DataFrame) -> None:
-    """Put these tables, by name, into the JSON file beside the notebook's page."""
+    """Put each table into the JSON file beside the notebook's page, under the name of its keyword."""
     show(Markup(), results={name: to_records(table) for name, table in tables.items()})
 
 
 def show_origin(
     sentence: str,
     origin: str,
-    paths: Sequence[Any],
-    title: Any,
+    paths: Sequence[str | Path],
+    title: str | None,
     problems: Sequence[Problem] = (),
     commands: Sequence[str] = (),
 ) -> None:
-    """Open a notebook with a `sentence` on its figures. `origin` is the short form, for captions."""
-    show(
-        _opening(sentence, title, problems) + html.facts(about_runs(paths)),
-        posted=origin != YOUR_FILES,
-        captions={"data": origin, "derived": f"Derived from figures {origin[0].lower()}{origin[1:]}"},
-        colophon=provenance(paths) | {"Posted commands": commands},
-    )
+    """Show the note that opens a notebook.
+
+    - sentence: says where the results come from.
+    - origin: a short form of that sentence, for captions.
+    - paths, commands: the input and the posted commands that made it, for the end of the page.
+    - title: the reader's name for this run, if there is one.
+    - problems: what is in doubt about the input.
+    """
+    lead = Markup()
+    if title not in (None, ""):
+        lead = Markup('<strong class="run-title">{}. </strong>').format(title)
+    note = Markup('<p class="source tex2jax_ignore">{}{}</p>').format(lead, sentence)
+    note += html.warnings(map(str, problems))
+    note += html.facts(about_runs(paths))
+
+    captions = {"data": origin, "derived": f"Derived from results {lower_first(origin)}"}
+    colophon = {
+        "Inputs, each with the start of its SHA-256": _checksums(paths),
+        "Versions": [_versions()],
+        "Posted commands": commands,
+    }
+    show(note, posted=origin != YOUR_FILES, captions=captions, colophon=colophon)
 
 
-def show_ours(sentence: str, ran: Sequence[str]) -> None:
+def show_ours(sentence: str, commands: Sequence[str]) -> None:
     """Say what we measured. On a page, the note moves below each of the next outputs tagged `ours`."""
     note = Markup('<p class="source">{}</p>').format(sentence)
-    show(note, captions={"ours": sentence}, colophon={"Our own measurements": ran})
+    show(note, captions={"ours": sentence}, colophon={"Our own measurements": commands})
 
 
-def _opening(sentence: str, title: Any, problems: Sequence[Problem]) -> Markup:
-    lead = "" if title in (None, "") else Markup('<strong class="run-title">{}. </strong>').format(title)
-    note = Markup('<p class="source tex2jax_ignore">{}{}</p>').format(lead, sentence)
-    return note + html.warnings(map(str, problems))
+def display_path(path: str | Path) -> str:
+    """Name one of our data files by its place in the project, and any other path as it was given."""
+    if Path(path).is_relative_to(DATA):
+        return Path(path).relative_to(ROOT).as_posix()
+    return str(path)
 
 
-def provenance(paths: Sequence[Any]) -> dict[str, Sequence[str]]:
-    """What it takes to make a page again."""
-    inputs: dict[Path, list[Path]] = {}  # a run's many files count as one input
+def lower_first(sentence: str) -> str:
+    """Make the first letter small, so that the sentence can continue another."""
+    return sentence[0].lower() + sentence[1:]
+
+
+def _checksums(paths: Sequence[str | Path]) -> list[str]:
+    """List each input file with its checksum. The many files of a `labbook run` count as one input."""
+    inputs: dict[Path, list[Path]] = {}
     for path in map(expanded, paths):
         listed = files_in(path) or [file for folder in subfolders(path) for file in files_in(folder)]
         files = [file for file in listed if file.is_file()]
-        inputs |= {path: files} if run_at(path) else {file: [file] for file in files}
-    versions = [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in PACKAGES)]
-    return {
-        "Inputs, each with the start of its SHA-256": [
-            f"{shown_path(path)} {hashlib.sha256(b''.join(map(Path.read_bytes, files))).hexdigest()[:10]}"
-            for path, files in inputs.items()
-        ],
-        "Versions": [", ".join(versions)],
-    }
+        if run_at(path):
+            inputs[path] = files
+        else:
+            inputs |= {file: [file] for file in files}
+
+    lines = []
+    for path, files in inputs.items():
+        content = b"".join(file.read_bytes() for file in files)
+        lines.append(f"{display_path(path)} {hashlib.sha256(content).hexdigest()[:10]}")
+    return lines
 
 
-def shown_path(path: str | Path) -> str:
-    """Our own files go by their place in the project, wherever that is installed."""
-    return Path(path).relative_to(ROOT).as_posix() if Path(path).is_relative_to(DATA) else str(path)
+def _versions() -> str:
+    packages = [f"{name} {version(name)}" for name in PACKAGES]
+    return ", ".join([f"Python {platform.python_version()}", *packages])

@@ -1,5 +1,6 @@
-"""Load a pull request's figures, or the reader's files in their place."""
+"""Load a pull request's posted results, or the reader's files in their place."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from benchdata import InputError
-from benchdata.comparison import Comparison, compare
+from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
 from benchdata.formats.defaults import with_defaults
 from benchdata.problems import Kind, Problem
 from benchdata.show import html
@@ -16,134 +17,179 @@ from benchdata.show.comparisons import unpaired_table
 from benchdata.show.labels import labels
 from benchdata.show.printed import printed_table
 from benchdata.table import column, format_cell, select
-from labbook.notebook.loading import checking_input
+from labbook.notebook.loading import Paths
 from labbook.notebook.notes import YOUR_FILES, show, show_origin
-from labbook.notebook.setups import OUTPUTS, find_setups, post, read_setups
+from labbook.notebook.setups import TOOL_OUTPUTS, Setup, pair_paths, post_details, posted_setups, read_setups
 from labbook.parameters import as_compare_options, as_list
 
-Tools = Mapping[str, Sequence[str]]
-# What a tool's rows have to state, and what a notebook may assume where they do not.
+Tools = Mapping[str, Sequence[str]]  # each tool, with the settings that a notebook varies on purpose
+
+# The settings that a tool's rows have to state, and those that a notebook may assume where they do not.
 REQUIRED = {"batched-bench": ["pp", "tg", "B"], "test-backend-ops": ["hsk", "hsv", "nh", "kv", "nb"]}
 ASSUMED: dict[str, dict[str, Any]] = {
     "batched-bench": {"pp_shared": 0, "tg_separate": 0},
     "test-backend-ops": {"op": "", "nr": 1, "sequences": 1, "type_k": "f16", "type_v": "f16"},
     "llama-bench": {"model": "", "device": "", "test": "", "pp": 0, "tg": 0, "depth": 0},
 }
-POSTED = Markup("{0}, by {author}. Figures posted there by {posted_by} ({hardware}).")
+POSTED = Markup("{link}, by {author}. Results posted there by {posted_by} ({hardware}).")
 NOT_POSTED = Markup(
-    "The tables, figures and verdicts below are <strong>from your files</strong>. "
-    "Wherever the text speaks of the post, it means {0}, and not your figures."
+    "The tables, figures and verdicts below are <strong>from your files</strong>. A figure for which they "
+    "have no rows is left out. Wherever the text speaks of the post, it means {link}, and not your results."
 )
 
 
-@checking_input()
 def load_post(
     number: int,
-    before: Any = "",
-    after: Any = "",
+    before: Paths = "",
+    after: Paths = "",
     *,
     needs: Tools,
     uses: Tools | None = None,
     keep: str = "speedup > 0",
     prefer: str = "",
-    title: Any = "",
-    **options: Any,
+    title: str = "",
+    by: str | None = None,
+    threshold: float | str = DEFAULT_THRESHOLD,
+    baseline: str | None = None,
+    names: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_launches: bool | str = False,
+    unit: str | None = None,
+    test: str | None = None,
 ) -> Comparison:
-    """Check and compare the input, and say whose it is. The sides are called `before` and `after`.
+    """Compare a pull request's two sides, and show a note that says whose results they are.
 
-    - needs, uses: the tools of which each side must hold one, and those that are welcome too. Each
-      comes with the settings that the notebook varies. Rows that differ in any other setting are
-      different set-ups, which the column `setup` names.
-    - keep: a query for the rows that the notebook can use.
-    - prefer: another. Where some of a tool's rows fit it, that tool's others are left out.
-    - options: those of `labbook.compare`, such as `threshold`.
+    - number: the pull request, such as 12627.
+    - before, after: a path each, or lists with one for each set-up. Empty loads the posted results.
+    - needs: the tools of which each side must hold one, each with the settings that the notebook varies,
+      as in `{"batched-bench": ["B"]}`. Rows that differ in any other setting are different set-ups.
+    - uses: more tools in that form, which are used if the files hold them.
+    - keep: a pandas query for the rows that the notebook can use.
+    - prefer: a pandas query. Where some of a tool's rows fit it, that tool's other rows are left out.
+    - title: a name for this run, which becomes the title of its page.
+    - threshold: changes within so many percent count as the same.
+    - where: keep only the rows that meet these conditions, such as `fa=1`.
+    - by, baseline, names, as_launches, unit, test: passed on to `labbook.compare`.
 
-    The rows have the usual columns of all these tools, even of one that the files lack.
+    The sides are called `before` and `after`, and the column `setup` names each row's set-up. The rows
+    have the usual columns of all the named tools, even of one that the files lack.
     """
-    entry, tools, is_posted = post(number), {**needs, **(uses or {})}, not as_list(before) + as_list(after)
-    setups = find_setups(number, as_list(before), as_list(after))
+    options = {
+        "by": by,
+        "threshold": threshold,
+        "baseline": baseline,
+        "names": names,
+        "where": where,
+        "as_launches": as_launches,
+        "unit": unit,
+        "test": test,
+    }
+    tools = {**needs, **(uses or {})}
+    is_posted = not as_list(before) and not as_list(after)
+    setups = posted_setups(number) if is_posted else pair_paths(as_list(before), as_list(after))
     measurements, problems = read_setups(setups, needs, tools)
-    comparison = compare(
-        with_defaults(measurements, *tools.get("llama-bench", ())), **as_compare_options(options)
-    )
-    rows = completed(comparison.rows, tools).query(keep)
-    _check(rows, needs, keep)
-    rows = _preferred(rows, prefer).copy()
-    names = _setup_names(rows, tools).replace("", "posted" if is_posted else "your files")
-    rows["setup"] = pd.Categorical(names, names.unique())  # so that seaborn has a panel even for no rows
-    paired = comparison.measurements.query("pair in @rows.index").copy()
-    paired["setup"] = rows["setup"][paired["pair"]].array
+    measurements = with_defaults(measurements, *tools.get("llama-bench", ()))
+    comparison = compare(measurements, **as_compare_options(options))
 
+    rows = with_usual_columns(comparison.rows, tools).query(keep)
+    _check_usable(rows, needs, keep)
+    if prefer:
+        rows = _preferred_rows(rows, prefer)
     if unused := len(comparison.rows) - len(rows):
         rule = f"{keep}, and prefers {prefer}" if prefer else keep
-        problems.append(
-            Problem(Kind.NOTE, f"{unused} rows are not used here: the notebook keeps those with {rule}.")
-        )
+        message = f"Left out {unused} of {len(comparison.rows)} rows: the notebook keeps those with {rule}."
+        problems.append(Problem(Kind.NOTE, message))
     problems += comparison.problems
-    link = Markup('<a href="{}">llama.cpp #{}</a>').format(entry["url"], number)
-    show_origin(
-        (POSTED if is_posted else NOT_POSTED).format(link, **entry),
-        f"Posted upstream in #{number} ({entry['hardware']})." if is_posted else YOUR_FILES,
-        [path for setup in setups for path in (*setup.before, *setup.after)],
-        title,
-        problems,
-        entry["commands"] if is_posted else [],
-    )
+
+    setup_names = _setup_names(rows, tools).replace("", "posted" if is_posted else "your files")
+    rows = rows.assign(setup=pd.Categorical(setup_names, setup_names.unique()))  # keeps the panels in order
+    paired = comparison.measurements[comparison.measurements["pair"].isin(rows.index)]
+    paired = paired.assign(setup=rows["setup"][paired["pair"]].array)
+
+    _show_post_origin(number, is_posted, setups, title, problems)
     if not comparison.unpaired.empty:
         show(html.table(unpaired_table(comparison.unpaired)))
     return replace(comparison, rows=rows, measurements=paired, problems=problems)
 
 
 def show_printed(comparison: Comparison, tool: str) -> None:
-    """Each file's results from one tool, in that tool's own columns. Of launches, the first."""
+    """Show each file's results in the columns that its tool prints. Of several launches, show the first.
+
+    - comparison: as `load_post` or `load_comparison` returns it.
+    - tool: `llama-bench`, `batched-bench`, `test-backend-ops` or `timings`.
+    """
     rows = select(comparison.measurements, tool=tool)
-    rows = rows.sort_values("setup", kind="stable") if "setup" in rows else rows
-    launch = rows.groupby(["pair", "side"]).cumcount()
-    for source, own in rows[launch == 0].groupby("source", sort=False):
-        is_first = ", the first launch" * bool(own["launch"].notna().any() and launch.any())
-        title = f"{' and '.join(own['side'].unique()).capitalize()}: {source}{is_first}"
-        sides = own["side"] if own["side"].nunique() > 1 else None
-        show(html.table(printed_table(own.drop(columns="setup", errors="ignore").assign(side=sides), title)))
+    if "setup" in rows:
+        rows = rows.sort_values("setup", kind="stable").drop(columns="setup")
+    is_first_launch = rows.groupby(["pair", "side"]).cumcount() == 0
+    for source, file_rows in rows[is_first_launch].groupby("source", sort=False):
+        sides = file_rows["side"].unique()
+        title = f"{' and '.join(sides).capitalize()}: {source}"
+        if file_rows["launch"].notna().any() and not is_first_launch.all():
+            title += ", the first launch"
+        if len(sides) == 1:
+            file_rows = file_rows.assign(side=None)  # the title names it
+        show(html.table(printed_table(file_rows, title)))
 
 
-def completed(rows: pd.DataFrame, tools: Tools) -> pd.DataFrame:
-    """With the usual columns of these tools."""
-    rows = rows.assign(**{name: column(rows, name) for name in ("info_before_stddev", "info_after_stddev")})
+def with_usual_columns(rows: pd.DataFrame, tools: Tools) -> pd.DataFrame:
+    """Add the columns that these tools usually have, so that a cell can query them whatever the input."""
+    rows = rows.copy()
+    for name in ("info_before_stddev", "info_after_stddev"):
+        rows[name] = column(rows, name)
     for tool, varied in tools.items():
-        assumed = dict.fromkeys([*REQUIRED.get(tool, []), *varied], float("nan")) | ASSUMED.get(tool, {})
-        for name, value in assumed.items():
+        fillers = dict.fromkeys([*REQUIRED.get(tool, []), *varied], math.nan) | ASSUMED.get(tool, {})
+        for name, filler in fillers.items():
             cells = column(rows, name).astype(object)
-            is_gap = cells.isna() & ((rows["tool"] == tool) | isinstance(value, str))
-            rows = rows.assign(**{name: cells.mask(is_gap, value).infer_objects()})
+            is_gap = cells.isna()
+            if not isinstance(filler, str):  # a text fills other tools' rows too, so that `.str` works
+                is_gap &= rows["tool"] == tool
+            rows[name] = cells.mask(is_gap, filler).infer_objects()
     return rows
 
 
-def _preferred(rows: pd.DataFrame, prefer: str) -> pd.DataFrame:
-    fits = rows.eval(prefer) if prefer else pd.Series(True, rows.index)
-    has_any = fits.groupby([rows["tool"], column(rows, "setup")], dropna=False).transform("any")
-    return rows[fits | ~has_any]
-
-
-def _check(wanted: pd.DataFrame, needs: Tools, keep: str) -> None:
-    if wanted.empty:
+def _check_usable(rows: pd.DataFrame, needs: Tools, keep: str) -> None:
+    """Raise InputError if there are no rows, or if some lack a setting that the notebook needs."""
+    if rows.empty:
         raise InputError(f"This notebook needs rows with {keep}, with the same settings on both sides.")
     for tool, varied in needs.items():
-        stated = wanted.loc[wanted["tool"] == tool, list(dict.fromkeys([*REQUIRED.get(tool, []), *varied]))]
-        if lacking := list(stated.columns[stated.isna().any()]):
+        tool_rows = rows[rows["tool"] == tool]
+        settings = dict.fromkeys([*REQUIRED.get(tool, []), *varied])
+        if missing := [name for name in settings if tool_rows[name].hasnans]:
             raise InputError(
-                f"This notebook needs {OUTPUTS[tool]} with {', '.join(lacking)} stated, and the same on both "
-                "sides. The notebook 6_compare takes any two sides."
+                f"This notebook needs {TOOL_OUTPUTS[tool]} with {', '.join(missing)} stated, and the same on "
+                "both sides. The notebook 6_compare takes any two sides."
             )
 
 
+def _preferred_rows(rows: pd.DataFrame, query: str) -> pd.DataFrame:
+    """For each tool and set-up, keep the rows that fit the query, or all rows if none does."""
+    fits = rows.eval(query)
+    any_fits = fits.groupby([rows["tool"], column(rows, "setup")], dropna=False).transform("any")
+    return rows[fits | ~any_fits]
+
+
 def _setup_names(rows: pd.DataFrame, tools: Tools) -> pd.Series:
-    """First the machine, which all tools share; then whatever else sets rows of one tool apart."""
+    """Name each row's set-up: first by its machine, then by whatever else sets rows of one tool apart."""
     places = rows.filter(["setup", "name", "heading"])
-    places = places.loc[:, places.groupby(rows["tool"]).nunique().max() > 1]
-    machines = pd.Series(
-        [", ".join(filter(None, map(format_cell, row))) for row in places.to_numpy()], rows.index
-    )
-    details = pd.concat(
-        labels(own, ignore=[*tools[tool], "phase"]) for (tool, _), own in rows.groupby(["tool", machines])
-    )
+    varies_within_a_tool = places.groupby(rows["tool"]).nunique().max() > 1
+    places = places.loc[:, varies_within_a_tool]
+    joined = [", ".join(filter(None, map(format_cell, cells))) for cells in places.to_numpy()]
+    machines = pd.Series(joined, rows.index)
+
+    groups = rows.groupby(["tool", machines])
+    details = pd.concat(labels(group, ignore=[*tools[tool], "phase"]) for (tool, _), group in groups)
     return (machines + ", " + details[rows.index]).str.strip(", ")
+
+
+def _show_post_origin(
+    number: int, is_posted: bool, setups: list[Setup], title: str, problems: list[Problem]
+) -> None:
+    post = post_details(number)
+    link = Markup('<a href="{}">llama.cpp #{}</a>').format(post["url"], number)
+    paths = [path for setup in setups for path in (*setup.before, *setup.after)]
+    if is_posted:
+        origin = f"Posted upstream in #{number} ({post['hardware']})."
+        show_origin(POSTED.format(link=link, **post), origin, paths, title, problems, post["commands"])
+    else:
+        show_origin(NOT_POSTED.format(link=link), YOUR_FILES, paths, title, problems)

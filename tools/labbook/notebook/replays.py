@@ -1,53 +1,82 @@
-"""Our recorded replays on real llama.cpp, beside the posted figures."""
+"""Our recorded replays on real llama.cpp, beside the posted results."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from benchdata.comparison import compare
+from benchdata.comparison import DEFAULT_THRESHOLD, compare
 from benchdata.formats import runs
 from benchdata.formats.defaults import with_defaults
 from benchdata.reading import load
 from labbook.locations import DATA
 from labbook.notebook.notes import show_ours
-from labbook.notebook.posts import completed
-from labbook.notebook.setups import OUTPUTS, find_setups, read_setups
+from labbook.notebook.posts import with_usual_columns
+from labbook.notebook.setups import TOOL_OUTPUTS, posted_setups, read_setups
 from labbook.parameters import as_compare_options
 
 REPLAYS = DATA / "recorded" / "replays"
-RUNS = {"vulkan": "our Vulkan", "cpu": "our CPU"}
+BACKENDS = {"vulkan": "Vulkan", "cpu": "CPU"}  # as in a folder's name, and as in a sentence
 RUN_COLOURS = {"posted": "grey", "our Vulkan": "#1b9e77", "our CPU": "#7570b3"}
 NOTE = (
     "Posted rows are derived from the post. Ours are measured by us, with real llama.cpp, stand-in models "
-    "and 95\N{NO-BREAK SPACE}% intervals. {}."
+    "and 95\N{NO-BREAK SPACE}% intervals. {machines}."
 )
 
 
-def load_replays(*numbers: int, **options: Any) -> pd.DataFrame:
-    """The compared rows of these pull requests, as posted and as we replayed them.
+def load_replays(
+    *numbers: int,
+    by: str | None = None,
+    threshold: float | str = DEFAULT_THRESHOLD,
+    baseline: str | None = None,
+    names: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_launches: bool | str = False,
+    unit: str | None = None,
+    test: str | None = None,
+) -> pd.DataFrame:
+    """Return the compared rows of these pull requests, as posted and as we replayed them.
 
-    `pr` has the number, and `run` says `posted`, `our Vulkan` or `our CPU`. In ours, `command` has the
-    name that the recipe gives to it. `options` are those of `labbook.compare`.
+    - numbers: the pull requests, such as 12627.
+    - threshold: changes within so many percent count as the same.
+    - where: keep only the rows that meet these conditions, such as `fa=1`.
+    - by, baseline, names, as_launches, unit, test: passed on to `labbook.compare`.
+
+    The column `pr` has the number, and `run` says `posted`, `our Vulkan` or `our CPU`. In our rows,
+    `command` has the name of the command in the replay's recipe.
     """
+    options = {
+        "by": by,
+        "threshold": threshold,
+        "baseline": baseline,
+        "names": names,
+        "where": where,
+        "as_launches": as_launches,
+        "unit": unit,
+        "test": test,
+    }
 
-    def compared(measurements: pd.DataFrame) -> pd.DataFrame:
+    def compared_rows(measurements: pd.DataFrame) -> pd.DataFrame:
         return compare(with_defaults(measurements, "fa"), **as_compare_options(options)).rows
 
-    frames, machines, methods = [], [], []
+    frames, machines, commands = [], [], []
     for number in numbers:
-        posted, _ = read_setups(find_setups(number, [], []), OUTPUTS, OUTPUTS)
-        frames.append(compared(posted).assign(pr=number, run="posted"))
-        for on, run in RUNS.items():
-            for folder in sorted(REPLAYS.glob(f"pr{number}-{on}/*")):
-                frames.append(compared(load(folder)).assign(pr=number, run=run, command=folder.name))
-                machines.append(f"{run[0].upper()}{run[1:]}: {_machine(folder)}")
-                methods.append(f"labbook replay pr{number} --on {on}  # " + ". ".join(runs.about([folder])))
-    show_ours(NOTE.format(". ".join(dict.fromkeys(machines))), methods)
-    return completed(pd.concat(frames, ignore_index=True), dict.fromkeys(OUTPUTS, ()))
+        posted, _ = read_setups(posted_setups(number), needs=TOOL_OUTPUTS, uses=())
+        frames.append(compared_rows(posted).assign(pr=number, run="posted"))
+        for backend, name in BACKENDS.items():
+            for folder in sorted(REPLAYS.glob(f"pr{number}-{backend}/*")):
+                rows = compared_rows(load(folder))
+                frames.append(rows.assign(pr=number, run=f"our {name}", command=folder.name))
+                machines.append(f"Our {name}: {_describe_machine(folder)}")
+                about = ". ".join(runs.about([folder]))
+                commands.append(f"labbook replay pr{number} --on {backend}  # {about}")
+    show_ours(NOTE.format(machines=". ".join(dict.fromkeys(machines))), commands)
+    return with_usual_columns(pd.concat(frames, ignore_index=True), dict.fromkeys(TOOL_OUTPUTS, ()))
 
 
-def _machine(folder: Path) -> str:
+def _describe_machine(folder: Path) -> str:
+    """Name the GPUs that a recorded run used, or else its processor."""
     record = runs.read_record(folder) or {}
-    processor = "{cpu}, {cores} cores".format(**record["machine"])
-    return ", ".join(record["launches"][0]["devices"]) or processor
+    if devices := record["launches"][0]["devices"]:
+        return ", ".join(devices)
+    return "{cpu}, {cores} cores".format(**record["machine"])

@@ -13,7 +13,9 @@ LARGE_GAIN = 1.1
 
 
 def gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
-    verdicts, mean = set(rows["verdict"]), geometric_mean(rows["speedup"])
+    """Test that the mean speedup passes the threshold, that some row is faster, and that none is slower."""
+    verdicts = set(rows["verdict"])
+    mean = geometric_mean(rows["speedup"])
     limit = 1 + comparison.threshold / 100
     if verdicts == {"unclear"}:
         return None, "The spread of every row is too wide."
@@ -29,14 +31,18 @@ def gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
 
 
 def large_gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+    """Test for a gain whose mean speedup is at least `LARGE_GAIN`."""
     least = f"{100 * (LARGE_GAIN - 1):.0f} %, which we take as the least for a large gain"
     if geometric_mean(rows["speedup"]) < LARGE_GAIN and set(rows["verdict"]) != {"unclear"}:
         return False, f"The mean falls short of a gain of {least}."
     holds, reason = gain(rows, comparison)
-    return holds, f"The mean gain is above {least}." if holds else reason
+    if holds:
+        return True, f"The mean gain is above {least}."
+    return holds, reason
 
 
 def significant_gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+    """Test for a gain in which repeated launches confirm every faster row."""
     holds, reason = gain(rows, comparison)
     if holds and not rows["confirmed"][rows["verdict"] == "faster"].all():
         return None, "The mean is a gain, but significance takes three or more launches a side, in turn."
@@ -44,21 +50,24 @@ def significant_gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
 
 
 def no_change(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+    """Test that every row's whole range lies within the threshold."""
     if moved := rows["verdict"].isin(["faster", "slower"]).sum():
         return False, f"{moved} of {len(rows)} rows move by more than the threshold."
-    if (rows["verdict"] == "same").all():
-        holds, reason = no_loss(rows, comparison)
-        if not holds:
-            return None, reason
-        return True, "Every row lies within the threshold, with its whole range."
-    return None, "The spread of some rows is too wide."
+    if not (rows["verdict"] == "same").all():
+        return None, "The spread of some rows is too wide."
+    has_no_loss, reason = no_loss(rows, comparison)
+    if not has_no_loss:
+        return None, reason
+    return True, "Every row lies within the threshold, with its whole range."
 
 
 def no_loss(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+    """Test that no row loses more than the threshold, as `--fail-on-regression` does."""
     check = check_for_loss(rows, comparison.problems, comparison.threshold)
     if check.outcome is Outcome.NO_LOSS:
         return True, "No row loses more than the threshold."
-    return (False if check.outcome is Outcome.LOSS else None), " ".join(check.reasons)
+    holds = False if check.outcome is Outcome.LOSS else None
+    return holds, " ".join(check.reasons)
 
 
 RULES: dict[str, Callable[[pd.DataFrame, Comparison], Finding]] = {

@@ -11,16 +11,16 @@ import pandas as pd
 from benchdata import InputError
 from benchdata.comparison.inputs import short_names
 from benchdata.comparison.sides import by_label, is_same_input, order_problems, sides_within
+from benchdata.formats.runs import SIDES
 from benchdata.problems import Kind, Problem
 from benchdata.reading import expanded, load
 from benchdata.table import order_columns
 from benchdata.text.side_words import in_file_name
 from labbook.locations import DATA
-from labbook.notebook.notes import shown_path
+from labbook.notebook.notes import display_path
 
 PUBLISHED = DATA / "published"
-SIDES = ("before", "after")
-OUTPUTS = {
+TOOL_OUTPUTS = {  # what each tool prints, for messages
     "batched-bench": "llama-batched-bench's table",
     "llama-bench": "llama-bench's table",
     "test-backend-ops": "the lines of test-backend-ops perf",
@@ -37,34 +37,40 @@ class Setup:
     after: list[str]
 
 
-def post(number: int) -> dict[str, Any]:
-    """A pull request's entry in `sources.toml`."""
+def post_details(number: int) -> dict[str, Any]:
+    """Return a pull request's entry in `sources.toml`."""
     sources = tomllib.loads((PUBLISHED / "sources.toml").read_text(encoding="utf-8"))
     if str(number) not in sources:
         raise InputError(f"The workbook has no post {number!r}. Choose from {', '.join(sources)}.")
     return dict(sources[str(number)])
 
 
-def find_setups(number: int, before: list[str], after: list[str]) -> list[Setup]:
-    """Return the posted set-ups, or the reader's paths paired by their names."""
+def posted_setups(number: int) -> list[Setup]:
+    """Return the set-ups whose results were posted in a pull request."""
+    folder = PUBLISHED / f"pr-{number}"
+    setups = []
+    for entry in post_details(number)["setups"]:
+        before = [str(folder / name) for name in entry["before"]]
+        after = [str(folder / name) for name in entry["after"]]
+        setups.append(Setup(entry.get("label"), before, after))
+    return setups
+
+
+def pair_paths(before: list[str], after: list[str]) -> list[Setup]:
+    """Pair the reader's paths by their names, and return a set-up for each pair."""
     if len(before) != len(after):
         raise InputError(
-            f"before names {len(before)} paths and after {len(after)}. Give one of each for "
-            "every set-up, or neither for the posted figures."
+            f"The numbers of paths differ: 'before' has {len(before)} and 'after' has {len(after)}. "
+            "Give one of each for every set-up, or neither for the posted results."
         )
-    if not before:
-        folder = PUBLISHED / f"pr-{number}"
-        return [
-            Setup(entry.get("label"), *([str(folder / name) for name in entry[side]] for side in SIDES))
-            for entry in post(number)["setups"]
-        ]
     if len(before) == 1:
         return [Setup(None, before, after)]
-    old, new = (dict(zip(_labels(paths), paths, strict=True)) for paths in (before, after))
+    old, new = _paths_by_label(before), _paths_by_label(after)
     if old.keys() != new.keys():
         raise InputError(
-            f"The paths of before ({', '.join(old)}) and of after ({', '.join(new)}) pair by name, and these "
-            "do not match. Name each set-up the same on both sides, as in m2-before.txt and m2-after.txt."
+            f"The paths of 'before' ({', '.join(old)}) and of 'after' ({', '.join(new)}) pair by name, and "
+            "these do not match. Name each set-up the same on both sides, as in m2-before.txt and "
+            "m2-after.txt."
         )
     return [Setup(label, [old[label]], [new[label]]) for label in old]
 
@@ -72,61 +78,80 @@ def find_setups(number: int, before: list[str], after: list[str]) -> list[Setup]
 def read_setups(
     setups: list[Setup], needs: Collection[str], uses: Collection[str]
 ) -> tuple[pd.DataFrame, list[Problem]]:
-    """Read their measurements, with `side` and `setup`. Each side of each must hold a tool in `needs`."""
-    wanted = " or ".join(OUTPUTS[tool] for tool in needs)
+    """Return the set-ups' measurements, with the columns `side` and `setup`, and their problems.
+
+    Each side of each set-up must hold a tool in `needs`. Tools in neither `needs` nor `uses` are left out.
+    """
     frames, problems = {}, []
-    for side, setup in ((side, setup) for side in SIDES for setup in setups):
-        paths = getattr(setup, side)
-        try:
-            rows, doubts = _one_side(paths, side, is_given_as_both=_are_same_paths(setup))
-        except InputError as error:
-            raise InputError(f"{side}: {error}\nThis notebook needs {wanted}.") from None
-        tools, named = sorted(set(rows["tool"])), ", ".join(paths)
-        if set(tools).isdisjoint(needs):
-            found = " and ".join(OUTPUTS.get(tool, tool) for tool in tools)
-            raise InputError(f"This notebook needs {wanted}, but {named} holds {found}.")
-        unused = [tool for tool in tools if tool not in [*needs, *uses]]
-        problems += doubts + [Problem(Kind.NOTE, f"{tool} is not used here.", named) for tool in unused]
-        frames[side, setup.label] = rows[~rows["tool"].isin(unused)]
+    for side in SIDES:
+        for setup in setups:
+            frames[side, setup.label], side_problems = _read_side(setup, side, needs, uses)
+            problems += side_problems
 
     for setup in setups:
         if is_same_input(frames["before", setup.label], frames["after", setup.label]):
             message = f"{setup.before[0]} holds a single side, and is compared with itself."
             problems.append(Problem(Kind.SAME_INPUT, message))
-    rows = pd.concat(
-        (own.assign(side=side, setup=label) for (side, label), own in frames.items()), ignore_index=True
-    )
-    return order_columns(rows.assign(source=rows["source"].map(shown_path))), list(dict.fromkeys(problems))
+
+    labelled = [rows.assign(side=side, setup=label) for (side, label), rows in frames.items()]
+    rows = pd.concat(labelled, ignore_index=True)
+    rows["source"] = rows["source"].map(display_path)
+    return order_columns(rows), list(dict.fromkeys(problems))
 
 
-def _labels(paths: list[str]) -> list[str]:
-    """Name each path by what tells it from the others, without its side and the words that all have."""
-    names = short_names(paths)
-    words = [re.findall(r"[^-_ ./\\]+", in_file_name(name).rest) for name in names]
-    shared = set.intersection(*map(set, words))
-    own = ["-".join(word for word in name if word not in shared) for name in words]
-    return own if len(set(own)) == len(own) else names
+def _read_side(
+    setup: Setup, side: str, needs: Collection[str], uses: Collection[str]
+) -> tuple[pd.DataFrame, list[Problem]]:
+    """Read one side of a set-up, and keep the rows of the wanted tools."""
+    paths = setup.before if side == "before" else setup.after
+    needed = " or ".join(TOOL_OUTPUTS[tool] for tool in needs)
+    frames, problems = [], []
+    for path in paths:
+        try:
+            rows, path_problems = _read_path(path, side, is_given_as_both=_has_same_paths(setup))
+        except InputError as error:
+            raise InputError(f"The side {side!r}: {error}\nThis notebook needs {needed}.") from None
+        frames.append(rows)
+        problems += path_problems
+    rows = pd.concat(frames)
+
+    tools, source = sorted(set(rows["tool"])), ", ".join(paths)
+    if set(tools).isdisjoint(needs):
+        found = " and ".join(TOOL_OUTPUTS.get(tool, tool) for tool in tools)
+        raise InputError(f"This notebook needs {needed}, but {source} holds {found}.")
+    unused = [tool for tool in tools if tool not in needs and tool not in uses]
+    problems += [Problem(Kind.NOTE, f"{tool} is not used here.", source) for tool in unused]
+    return rows[~rows["tool"].isin(unused)], problems
 
 
-def _are_same_paths(setup: Setup) -> bool:
-    before, after = ([expanded(path).resolve() for path in paths] for paths in (setup.before, setup.after))
+def _read_path(path: str, side: str, is_given_as_both: bool) -> tuple[pd.DataFrame, list[Problem]]:
+    """Read a file or folder. If it holds both sides, keep the rows of `side`."""
+    rows = load(path)
+    sides = sides_within(rows) if is_given_as_both or by_label(rows) else None
+    if sides is None:
+        return rows, []
+    names = sides.order.names
+    if len(names) > 2:
+        listed = ", ".join(map(repr, names))
+        raise InputError(f"{path} holds the sides {listed}, and this notebook compares two.")
+    if sides.order.conflict:
+        raise InputError(f"{path}: {sides.order.conflict} Call the sides 'before' and 'after'.")
+    name = names[SIDES.index(side)]
+    return sides.rows[sides.rows["side"] == name], sides.problems + order_problems(sides.order)
+
+
+def _has_same_paths(setup: Setup) -> bool:
+    before = [expanded(path).resolve() for path in setup.before]
+    after = [expanded(path).resolve() for path in setup.after]
     return before == after
 
 
-def _one_side(paths: list[str], side: str, is_given_as_both: bool) -> tuple[pd.DataFrame, list[Problem]]:
-    """Read these paths. Of one that holds both sides, keep the rows of this one."""
-    frames, problems = [], []
-    for path in paths:
-        rows = load(path)
-        sides = sides_within(rows) if is_given_as_both or by_label(rows) else None
-        if sides is None:
-            frames.append(rows)
-            continue
-        names = sides.order.names
-        if len(names) > 2:
-            raise InputError(f"{path} holds {', '.join(names)}; a notebook compares two sides.")
-        if sides.order.conflict:
-            raise InputError(f"{path}: {sides.order.conflict} Call the sides before and after.")
-        frames.append(sides.rows[sides.rows["side"] == names[SIDES.index(side)]])
-        problems += sides.problems + order_problems(sides.order)
-    return pd.concat(frames), problems
+def _paths_by_label(paths: list[str]) -> dict[str, str]:
+    """Label each path by what tells it from the others, without its side and the words that all have."""
+    names = short_names(paths)
+    word_lists = [re.findall(r"[^-_ ./\\]+", in_file_name(name).rest) for name in names]
+    shared = set.intersection(*map(set, word_lists))
+    labels = ["-".join(word for word in words if word not in shared) for words in word_lists]
+    if len(set(labels)) < len(labels):
+        labels = names
+    return dict(zip(labels, paths, strict=True))

@@ -1,94 +1,124 @@
 """Our own measurements for a notebook: made on this machine, or else as we recorded them."""
 
 import shutil
+import subprocess
+import sys
 import tempfile
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from benchdata import InputError
+from benchdata.formats.runs import SIDES
 from benchdata.reading import load
-from benchdata.show import html
 from benchdata.table import drop_empty_columns
 from labbook import bench
 from labbook.errors import RunError
 from labbook.locations import DATA
-from labbook.notebook.notes import show, show_ours
+from labbook.notebook.notes import show_ours, warn
 from labbook.parameters import as_counts, as_flag
 
 RECORDED = DATA / "recorded"
-REPETITIONS = 9
+REPETITIONS = 9  # of each call of a kernel
+LAUNCHES = 3  # of llama-batched-bench, for each side
+LAUNCH_SECONDS = 7  # a slower build would hold up the notebook
 
 
-def measure(experiment: str, live: Any = True, **sizes: Any) -> pd.DataFrame:
-    """One of `labbook bench`'s experiments, on this CPU with these sizes, and as recorded on a GPU.
+def measure(experiment: str, live: bool | str = True, **sizes: int | str | Sequence[int]) -> pd.DataFrame:
+    """Time one of our experiments on this CPU, and add the rows that we recorded on a GPU.
 
-    The column `machine` says `CPU` or `GPU`. Without `live` or Numba, the CPU's rows are recorded too.
+    - experiment: a name that `labbook bench` takes, such as `softmax`.
+    - live: if false, or if Numba is not installed, the CPU's rows are recorded ones too.
+    - sizes: the values to time for each of the experiment's settings, as in `kv=[4096, 8192]`.
+
+    Returns the measurements, with a column `machine` that says `CPU` or `GPU`.
     """
-    is_live = can_measure(live)
-    runs = on_both_machines(
-        experiment, {n: as_counts(f"live_{n}", size) for n, size in sizes.items()}, is_live
-    )
-    show_ours(origin(runs, is_live), commands(runs))
+    is_live = as_flag("live", live) and find_spec("numba") is not None
+    counts = {name: as_counts(f"live_{name}", size) for name, size in sizes.items()}
+    bench.defaults(experiment, "cpu")  # refuses an unknown name
+
+    if is_live:
+        on_cpu = bench.run(experiment, counts, repetitions=REPETITIONS)
+    else:
+        on_cpu = load(RECORDED / "cpu" / f"{experiment}.csv")
+    frames = [on_cpu.assign(machine="CPU")]
+    gpu_file = RECORDED / "gpu" / f"{experiment}.csv"
+    if gpu_file.exists():
+        frames.append(load(gpu_file).assign(machine="GPU"))
+
+    runs = drop_empty_columns(pd.concat(frames))
+    _show_machines(runs, is_live)
     return runs
 
 
-def can_measure(live: Any) -> bool:
-    return as_flag("live", live) and find_spec("numba") is not None
-
-
-def on_both_machines(experiment: str, sizes: dict[str, Any], is_live: bool) -> pd.DataFrame:
-    bench.defaults(experiment, "cpu")  # refuses an unknown name
-    cpu, gpu = (RECORDED / device / f"{experiment}.csv" for device in ("cpu", "gpu"))
-    ours = bench.run(experiment, sizes, repetitions=REPETITIONS) if is_live else load(cpu)
-    on_gpu = load(gpu).assign(machine="GPU") if gpu.exists() else None
-    return drop_empty_columns(pd.concat([ours.assign(machine="CPU"), on_gpu]))
-
-
-def origin(runs: pd.DataFrame, is_live: bool) -> str:
-    cpu, last = runs.iloc[0], runs.iloc[-1]
-    gpu = f" GPU: recorded, on {last['device']}." if last["machine"] == "GPU" else ""
-    return (
-        f"Measured by us, with our own kernels. CPU: {'as this notebook ran' if is_live else 'recorded'}, on "
-        f"{cpu['device']} with {cpu['threads']:.0f} threads.{gpu}"
-    )
-
-
-def commands(runs: pd.DataFrame) -> list[str]:
-    return [
-        f"{row.info_command}  # {row.info_versions}" for row in runs.drop_duplicates("machine").itertuples()
-    ]
+def _show_machines(runs: pd.DataFrame, is_live: bool) -> None:
+    machines = runs.drop_duplicates("machine").set_index("machine")
+    cpu = machines.loc["CPU"]
+    when = "as this notebook ran" if is_live else "recorded"
+    sentence = "Measured by us, with our own kernels."
+    sentence += f" CPU: {when}, on {cpu['device']} with {cpu['threads']:.0f} threads."
+    if "GPU" in machines.index:
+        sentence += f" GPU: recorded, on {machines.loc['GPU', 'device']}."
+    show_ours(sentence, [f"{row.info_command}  # {row.info_versions}" for row in machines.itertuples()])
 
 
 def launch_batched_bench(
-    before: str, after: str, *, recorded: str, folder: Any = "", live: Any = True
+    before: str, after: str, *, recorded: str, folder: str | Path = "", live: bool | str = True
 ) -> pd.DataFrame:
-    """llama-batched-bench on a tiny model with each side's flags: three launches a side, in turn.
+    """Launch llama-batched-bench on a tiny model, three times for each side, in turn.
 
-    It is looked for in `folder`, or on PATH. Without it, or without `live`, the `recorded` file stands in.
+    - before, after: each side's flags, without the model.
+    - recorded: a file in `DATA / "recorded"` to load instead, if the program is missing or fails.
+    - folder: where llama-batched-bench is. Empty looks on PATH.
+    - live: if false, launch nothing and load the recorded file.
+
+    Returns the measurements of both sides.
     """
-    from labbook.llamacpp.experiment import run_in_turn
-    from labbook.llamacpp.model import write_tiny_model
-
     program = shutil.which("llama-batched-bench", path=Path(str(folder)).expanduser() if folder else None)
     if folder and not program:
-        raise InputError(f"llama_cpp: there is no llama-batched-bench in {folder}.")
+        raise InputError(
+            f"There is no llama-batched-bench in {folder}. "
+            "Set llama_cpp to the folder that holds it, or leave it empty to look on PATH."
+        )
     if program and as_flag("live", live):
-        with tempfile.TemporaryDirectory() as scratch:
-            start = f'"{program}" -m "{write_tiny_model(Path(scratch, "tiny.gguf"))}"'
-            try:
-                sides = run_in_turn(
-                    f"{start} {before}", f"{start} {after}", Path(scratch, "run"), 3, 7, quiet=True
-                )
-            except RunError as error:
-                show(html.warnings([f"The llama.cpp here did not get through. {str(error).splitlines()[0]}"]))
-            else:
-                ran = [f"llama-batched-bench -m tiny.gguf {flags}" for flags in (before, after)]
-                show_ours("Measured as this notebook ran, with llama.cpp on this machine's CPU.", ran)
-                return load(sides)
+        try:
+            return _launch_in_turn(program, before, after)
+        except RunError as error:
+            warn(f"The llama.cpp here did not get through, so our recorded run is shown. {error}")
+
     runs = load(RECORDED / recorded)
-    where = f"{runs['info_versions'][0]}, on {runs['info_hardware'][0]}"
-    show_ours(f"Recorded by us: {where}.", list(runs["info_command"].unique()))
-    return runs.sort_values("side", ascending=False, kind="stable", ignore_index=True)  # before first
+    first = runs.iloc[0]
+    sentence = f"Recorded by us: {first['info_versions']}, on {first['info_hardware']}."
+    show_ours(sentence, list(runs["info_command"].unique()))
+    return runs.sort_values("side", ascending=False, kind="stable", ignore_index=True)  # "before" first
+
+
+def _launch_in_turn(program: str, before: str, after: str) -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as scratch:
+        model, out = Path(scratch, "tiny.gguf"), Path(scratch, "run")
+        _run_labbook("tiny-model", str(model))
+        command = f'"{program}" -m "{model}"'
+        _run_labbook(
+            "run",
+            f"--before={command} {before}",
+            f"--after={command} {after}",
+            f"--launches={LAUNCHES}",
+            f"--timeout={LAUNCH_SECONDS}",
+            f"--out={out}",
+        )
+        runs = load([out / side for side in SIDES])
+    commands = [f"llama-batched-bench -m tiny.gguf {flags}" for flags in (before, after)]
+    show_ours("Measured as this notebook ran, with llama.cpp on this machine's CPU.", commands)
+    return runs
+
+
+def _run_labbook(*arguments: str) -> None:
+    """Run a `labbook` command quietly. If it fails, raise RunError with the first line of its message."""
+    command = [sys.executable, "-P", "-m", "labbook", *arguments]  # -P: import nothing from this folder
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        _progress, _, message = done.stderr.partition("labbook: ")
+        first_line = message.partition("\n")[0]
+        raise RunError(first_line or f"labbook {arguments[0]} exited with status {done.returncode}.")

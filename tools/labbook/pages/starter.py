@@ -27,7 +27,7 @@ def write_study(name: str, paths: list[str]) -> Path:
         TEMPLATES / f"{'comparison' if _has_sides(paths) else 'run'}.ipynb", as_version=4
     )
     listed = json.dumps([_seen_from(file.parent, path) for path in paths], ensure_ascii=False)
-    heading, advice, parameters = notebook.cells[:3]
+    heading, advice, _reset, parameters = notebook.cells[:4]
     heading.source = heading.source.replace("NAME", escape(file.stem), 1)
     advice.source = advice.source.replace("NAME.ipynb", shlex.quote(file.name).replace("`", "?"))
     parameters.source = parameters.source.replace("[]", listed, 1)
