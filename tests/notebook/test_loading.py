@@ -122,10 +122,10 @@ def test_a_loader_takes_every_option_of_compare(loader):
 
 @pytest.mark.llamacpp
 def test_batched_bench_is_launched_in_turn(capsys):
-    flags = "-c 256 -npp 16 -ntg 4 -npl 1 -dev none"
-    runs = launch_batched_bench(f"{flags} -t 1", f"{flags} -t 2", recorded="batched-bench-tgs.csv")
+    flags = "-c 1024 -npp 16 -ntg 4 -npl 1,2,4 -t 1 -dev none"  # on a busy machine, it can lose its last row
+    runs = launch_batched_bench(f"{flags} -fa off", f"{flags} -fa on", recorded="batched-bench-tgs.csv")
     assert "Measured as this notebook ran" in capsys.readouterr().out
-    assert runs.groupby("threads")["launch"].nunique().to_dict() == {1: 3, 2: 3}
+    assert runs.groupby("fa")["launch"].nunique().to_dict() == {0: 3, 1: 3}
 
 
 @pytest.mark.slow

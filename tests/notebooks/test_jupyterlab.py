@@ -58,8 +58,8 @@ def open_tab(server):
         tab = driver.chromium.launch(executable_path=CHROMIUM).new_page()
         tab.set_default_timeout(180_000)
         tab.goto(server)
-        tab.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel")
-        wait_for_kernel(tab)
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        tab.wait_for_function(f"{kernel}?.status === 'idle' && {PANEL}.sessionContext.isReady")
         yield tab
 
 
