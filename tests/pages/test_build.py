@@ -171,3 +171,10 @@ def test_a_full_disk_loses_nothing_and_blocks_no_retry(labbook_command, tmp_path
         assert labbook_command("new", study).status == 2
     assert contents(out) == good
     assert labbook_command("new", study).status == 0
+
+
+def test_a_failed_assert_is_quoted(labbook_command, notebooks, tmp_path):
+    edit(notebooks / "0_start.ipynb", "if size:\n    assert size == 2")
+    assert (
+        "AssertionError: assert size == 2" in labbook_command("build", "start", "--out", tmp_path / "o").err
+    )

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from nbconvert.filters import strip_ansi
 from nbformat import NotebookNode
 
 CELL_SECONDS = 1800
@@ -59,11 +61,17 @@ def first_fault(notebook: NotebookNode) -> str | None:
         opening = cell.source.strip().splitlines()[0]
         errors = [output for output in cell.outputs if output.output_type == "error"]
         if errors:
-            message = f"{errors[0].ename}: {errors[0].evalue}"
+            message = f"{errors[0].ename}: {errors[0].evalue or _failed_line(errors[0].traceback)}"
             return f"failed in cell [{cell.execution_count}], `{opening}`:\n{message}"
         if cell.execution_count is None:
             return f"has a cell that was not run: `{opening}`"
     return None
+
+
+def _failed_line(traceback: list[str]) -> str:
+    """Find the line that a traceback's first arrow points at. A bare `assert` has no other message."""
+    arrow = re.search(r"^-*> *\d+ +(.*)", strip_ansi("\n".join(traceback)), re.MULTILINE)
+    return arrow[1] if arrow else ""
 
 
 def _literal(path: Path) -> str:

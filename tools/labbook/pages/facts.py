@@ -12,7 +12,7 @@ from benchdata.table import Record
 from labbook.pages.catalogue import parameters
 from labbook.pages.claims import tally
 
-TALLY = Markup("<p><strong>The claims, on these figures:</strong> {}.</p>")
+TALLY = Markup("<p><strong>The claims, on these results:</strong> {}.</p>")
 EXAMPLE = "Computed from the example: nothing here is measured."
 PULL_REQUEST = re.compile(r"(?<= )#(\d+)")
 LINK = r'<a href="https://github.com/ggml-org/llama.cpp/pull/\1">#\1</a>'
