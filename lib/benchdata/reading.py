@@ -20,7 +20,7 @@ from benchdata.problems import Kind, Problem, add_problems, problems_in
 from benchdata.table import ROUND, to_frame
 from benchdata.text import sql
 from benchdata.text.captions import Given
-from benchdata.text.json_objects import DEEPEST, TooDeep
+from benchdata.text.json_objects import MAX_DEPTH, TooDeep
 from benchdata.text.marks import LABELS, settle_labels
 from benchdata.text.side_words import in_file_name
 
@@ -104,7 +104,7 @@ def scan_bytes(data: bytes, source: str, given: Given) -> Found:
     except sqlite3.Error as error:
         raise InputError(f"Cannot read the database {source}: {error}.") from None
     except TooDeep as error:
-        raise InputError(f"{source}:{error}: brackets are nested more than {DEEPEST} deep.") from None
+        raise InputError(f"{source}:{error.line_number}: brackets are nested more than {MAX_DEPTH} deep.") from None
     return settle_labels(records), problems
 
 

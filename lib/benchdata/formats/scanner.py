@@ -14,7 +14,7 @@ from benchdata.table import Record
 from benchdata.text.captions import Caption, Captions, Given
 from benchdata.text.cells import divider
 from benchdata.text.headings import Headings, plain_words
-from benchdata.text.lines import pieces
+from benchdata.text.lines import split_pieces
 from benchdata.text.numbers import Unreadable, is_measured
 from benchdata.text.side_words import parse_label
 from benchdata.text.spellings import name_columns
@@ -27,7 +27,7 @@ MAX_LINE_LENGTH = 4000  # no tool prints a longer result, except as JSON
 BROKEN_OBJECT = re.compile(r'^INSERT INTO|\{"|^\s*+"\w++" *+:')  # its commas make no table
 LOOKS_LIKE_RESULT = re.compile(
     r"\d ?± ?\d|\d runs ++-|\d us/run|eval time *+=|\| *+(pp|tg) ?\d|Generation: *+\d|INSERT INTO"
-    r'|"(avg_ts|value|speed_pp|(prompt|predicted)_per_second)" *+:|^\{"(build_commit|n_kv_max)"'
+    r'|"(avg_ts|value|[Tt]est|time_us|speed_pp|(prompt|predicted)_per_second)" *+:|^\{"(build_commit|n_kv_max)"'
 )
 Found = tuple[list[Record], list[Problem]]
 
@@ -50,7 +50,7 @@ Reader = FormatReader | ResultTable
 def scan(text: str, source: str, given: Given) -> Found:
     """Return the measurements in a text, and a problem for each result that could not be read."""
     cut_line = None if text.endswith(("\n", "\r")) else text.count("\n") + 1
-    return collect(pieces(text), source, given, cut_line)
+    return collect(split_pieces(text), source, given, cut_line)
 
 
 def collect(

@@ -2,71 +2,87 @@
 
 import json
 import re
-from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from benchdata.table import Record
 
-DEEPEST = 100
-OPENING = re.compile(r'\{\s*+(?:"[^"]{0,200}+"\s*+:|$)')
-CONTINUES = re.compile(r'\s*+(?:["{}\]]|(?:\[|[-+\d.eE]++|null|true|false),?\s*+$)')
-TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[][{}]')
-NOT_A_NUMBER = re.compile(r'(?<=": )-?(?:nan(?:\(ind\))?|inf)\b')  # as C prints them
-DECODER = json.JSONDecoder(strict=False)
+Piece = tuple[int, str | Record]  # a line or an object, with the number of the line on which it starts
 
-Pieces = Iterator[tuple[int, str | Record]]
+MAX_DEPTH = 100
+OPENING = re.compile(r'\{\s*+(?:"[^"]{0,200}+"\s*+:|$)')  # `{"model":`, or a `{` that ends its line
+C_NAN = re.compile(r'": -?(?:nan(?:\(ind\))?|inf)\b')  # `"speed": -nan`
+DECODER = json.JSONDecoder(strict=False)  # the tools do not escape tabs
 
 
 class TooDeep(ValueError):
-    """Brackets are nested past the limit."""
+    """Brackets are nested more than `MAX_DEPTH` deep."""
+
+    def __init__(self, line_number: int) -> None:
+        self.line_number = line_number
 
 
-class Gatherer:
-    """Takes a text line by line, and looks at each character once."""
+class Decoded(NamedTuple):
+    """An object, with the index of its last line and the column behind its closing brace."""
 
-    def __init__(self) -> None:
-        self.lines: list[tuple[int, str]] = []  # of the object that is open
-        self.depth = 0
+    value: Record
+    index: int
+    column: int
 
-    def take(self, number: int, line: str) -> Pieces:
-        """The objects that end in this line, or the line itself if it is part of none."""
-        if line.startswith('{"'):
-            yield from self.give_up()
-        if line.lstrip()[: DEEPEST + 1].count("[") > DEEPEST:
-            raise TooDeep(number)
-        if self.lines and not CONTINUES.match(line):
-            yield number, line
-            return
-        start = 0
-        while self.lines or (opening := OPENING.search(line, start)):
-            start = start if self.lines else opening.start()  # type: ignore[union-attr]
-            end = self._closing(number, line, start)
-            self.lines.append((number, line[start:end]))
-            if end is None:
-                return
-            yield from self._decode()
-            start = end
-        if start == 0:
-            yield number, line
 
-    def give_up(self) -> Pieces:
-        """A broken object's lines are ordinary text, and are reported if they held a result."""
-        lines, self.lines, self.depth = self.lines, [], 0
-        yield from lines
+def with_json_nan(line: str) -> str:
+    """Write C's `nan` and `inf` as `NaN`, which the decoder accepts."""
+    return C_NAN.sub('": NaN', line)
 
-    def _closing(self, number: int, line: str, start: int) -> int | None:
-        for token in TOKEN.finditer(line, start):
-            self.depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
-            if self.depth > DEEPEST:
-                raise TooDeep(number)
-            if self.depth == 0:
-                return token.end()
-        return None
 
-    def _decode(self) -> Pieces:
+def read_objects(lines: list[str], index: int) -> tuple[list[Piece], int]:
+    """Return the objects that start in `lines[index]`, and the index of the first line after them.
+
+    An object that is not valid JSON comes back as text, so that a result in it can be reported.
+    """
+    if lines[index].lstrip().startswith("[" * (MAX_DEPTH + 1)):
+        raise TooDeep(index + 1)
+    pieces: list[Piece] = []
+    column = 0
+    while opening := OPENING.search(lines[index], column):
+        decoded = _decode(lines, index, opening.start())
+        if decoded is None:
+            pieces.append((index + 1, lines[index][opening.start() :]))
+            break
+        if _is_too_deep(decoded.value):
+            raise TooDeep(index + 1)
+        pieces.append((index + 1, decoded.value))
+        index, column = decoded.index, decoded.column
+    return pieces, index + 1
+
+
+def _decode(lines: list[str], index: int, column: int) -> Decoded | None:
+    """Decode the object that starts at this line and column. Return None if it is not valid JSON.
+
+    The decoder gets more lines only when it has run out of them. Each of its errors counts the lines
+    before it, so handing it the whole text would make a file of broken objects quadratic.
+    """
+    line_count = 1
+    while True:
+        text = "\n".join(lines[index : index + line_count])
         try:
-            found = DECODER.decode(NOT_A_NUMBER.sub("NaN", "\n".join(line for _, line in self.lines)))
-        except ValueError:
-            yield from self.give_up()
+            value, end = DECODER.raw_decode(text, column)
+        except RecursionError:
+            raise TooDeep(index + 1) from None
+        except ValueError as error:
+            ran_out = isinstance(error, json.JSONDecodeError) and error.pos >= len(text)
+            if not ran_out or index + line_count >= len(lines):
+                return None
+            line_count *= 8
         else:
-            yield self.lines[0][0], found
-            self.lines = []
+            last_line_start = text.rfind("\n", column, end) + 1
+            return Decoded(value, index + text.count("\n", column, end), end - last_line_start)
+
+
+def _is_too_deep(value: Record) -> bool:
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        contents = [part.values() if isinstance(part, dict) else part for part in level]
+        level = [child for children in contents for child in children if isinstance(child, (dict, list))]
+        if not level:
+            return False
+    return True

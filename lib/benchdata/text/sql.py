@@ -7,26 +7,28 @@ from contextlib import closing
 from benchdata.table import Record
 
 SQLITE_MAGIC = b"SQLite format 3\0"
+MAX_STATEMENT_LENGTH = 20_000
 TABLES = ("test", "llama_bench", "test_backend_ops")
+# `INSERT INTO test (model, avg_ts) VALUES ('llama 7B', '5.0');`
 INSERT = re.compile(r"\s*+INSERT INTO \S++ \(([^()]*+)\) VALUES \((.*)\);?\s*+", re.IGNORECASE)
-# The tools do not escape quotes, so only a quote before the next value ends one.
+# `'llama 7B',` or `NULL,`. The tools do not escape quotes, so only a quote before the next value ends one.
 VALUE = re.compile(r"\s*+(?:'(.*?)'(?=\s*+(?:,\s*+['\dN-]|$))|([^,]++))\s*+,?")
 
 
-def inserted_rows(line: str) -> list[Record]:
-    """The row of an INSERT statement that names its columns. Any other line has none."""
-    statement = INSERT.fullmatch(line) if len(line) < 20_000 else None
+def inserted_row(line: str) -> Record | None:
+    """Return the row of an INSERT statement that names its columns, or None for any other line."""
+    statement = INSERT.fullmatch(line) if len(line) < MAX_STATEMENT_LENGTH else None
     if not statement:
-        return []
+        return None
     names = [name.strip(' "`') for name in statement[1].split(",")]
     values = [
         quoted.replace("''", "'") or bare.replace("NULL", "") for quoted, bare in VALUE.findall(statement[2])
     ]
-    return [dict(zip(names, values, strict=True))] if len(names) == len(values) else []
+    return dict(zip(names, values, strict=True)) if len(names) == len(values) else None
 
 
 def stored_rows(data: bytes) -> list[Record]:
-    """The rows of a database's benchmark tables, read from a copy in memory.
+    """Return the rows of a database's benchmark tables, read from a copy in memory.
 
     Views, virtual tables and generated columns would run the file's SQL, and are left out.
     """
