@@ -15,26 +15,37 @@ from benchdata.text.side_words import in_file_name
 
 
 def identify(rows: pd.DataFrame, as_launches: bool = False) -> pd.DataFrame:
-    """With `as_launches`, the user vouches that equal rows of different tables are launches."""
-    rows = with_gaps_filled(with_extras(rows.reset_index(drop=True)))
-    files, given = file_names(rows), column(rows, "name").astype(object)
-    is_filed = (given == files["stem"]) | (given == files["rest"])  # and not a table's own column
-    rows = rows.drop(columns="name", errors="ignore").assign(name=given.mask(is_filed))
-    if rows["side"].nunique() < 2 <= files["side"].nunique():  # labels in the text come first
-        rows["side"] = files["side"].infer_objects()
-    rows["launch"] = _launches(rows, as_launches)
+    """Fill in the default settings, and settle the columns `side`, `launch` and `name`.
 
-    # Equal rows that are not launches may be from different machines, so they keep their file's name.
-    if rows["source"].nunique() > 1 and rows["source"].groupby(setup_id(rows, "side")).nunique().max() > 1:
-        is_filed |= given.isna()
-    says_side = (rows["side"] == files["side"]) | (files["side"].nunique(dropna=False) == 1)
-    names = files["rest"].where(says_side | (given == files["rest"]), files["stem"])
-    rows["name"] = rows["name"].mask(is_filed & rows["launch"].isna(), names).infer_objects()
+    - rows: measurements, from one file or several.
+    - as_launches: the user vouches that equal rows of different tables are launches.
+    """
+    rows = with_gaps_filled(with_extras(rows.reset_index(drop=True)))
+    files = file_names(rows)
+    # A name that came from the file's name is set aside, so that it cannot tell launches apart.
+    old_names = column(rows, "name").astype(object)
+    is_from_file = (old_names == files["stem"]) | (old_names == files["rest"])
+    rows = rows.drop(columns="name", errors="ignore").assign(name=old_names.mask(is_from_file))
+
+    if rows["side"].nunique() < 2 and files["side"].nunique() >= 2:  # labels in the text come first
+        rows["side"] = files["side"].infer_objects()
+    rows["launch"] = _launch_numbers(rows, as_launches)
+
+    # Equal rows that are not launches may be from different machines, so they get their file's name.
+    needs_name = is_from_file
+    if _files_overlap(rows):
+        needs_name = is_from_file | old_names.isna()
+    side_goes_without_saying = (rows["side"] == files["side"]) | (files["side"].nunique(dropna=False) == 1)
+    new_names = files["rest"].where(side_goes_without_saying | (old_names == files["rest"]), files["stem"])
+    rows["name"] = rows["name"].mask(needs_name & rows["launch"].isna(), new_names).infer_objects()
     return order_columns(rows)
 
 
 def with_gaps_filled(rows: pd.DataFrame, *also: str) -> pd.DataFrame:
-    """What only shows beside other rows: the defaults left out, and a file's only heading."""
+    """Fill in what only shows beside other rows: a file's only heading, and the defaults left out.
+
+    `also` names settings whose default is wanted even if no row states them.
+    """
     if "heading" in rows:
         headings = rows["heading"].astype(object).fillna(column(rows, "info_heading"))
         rows = rows.assign(heading=headings.infer_objects())
@@ -42,47 +53,65 @@ def with_gaps_filled(rows: pd.DataFrame, *also: str) -> pd.DataFrame:
 
 
 def file_names(rows: pd.DataFrame) -> pd.DataFrame:
-    """For a row of `gen4-before.txt`: its `stem`, the `side` before, and the `rest` gen4."""
+    """Take each row's file name apart. `gen4-before.txt` has that `stem`, the `side` before, `rest` gen4."""
     parts = {}
     for source in rows["source"].dropna().unique():
-        label = in_file_name(stem := Path(str(source)).stem)
-        parts[source] = stem, label.side, (label.rest or None) if label.side else stem
+        stem = Path(str(source)).stem
+        label = in_file_name(stem)
+        rest = label.rest if label.side else stem
+        parts[source] = (stem, label.side, rest or None)
     by_source = pd.DataFrame(list(parts.values()), list(parts), ["stem", "side", "rest"], dtype=object)
     return by_source.reindex(rows["source"]).set_axis(rows.index)
 
 
-def _launches(rows: pd.DataFrame, as_launches: bool) -> pd.Series:
-    """Count the launches of each build, where rows name their hardware, model file and time."""
-    is_dated = column(rows, "info_test_time").notna() & column(rows, "file").notna()
-    is_dated &= column(rows, "cpu").notna() | column(rows, "device").notna()
-    if not as_launches and not is_dated.any():
+def _files_overlap(rows: pd.DataFrame) -> bool:
+    """Tell whether several files hold the same measurement of one side."""
+    if rows["source"].nunique() < 2:
+        return False
+    return bool(rows["source"].groupby(setup_id(rows, "side")).nunique().max() > 1)
+
+
+def _launch_numbers(rows: pd.DataFrame, as_launches: bool) -> pd.Series:
+    """Number the launches of each set-up and build from 1, unless they have sound numbers already."""
+    # Only rows that name their time, model file and hardware show by themselves that they are launches.
+    names_hardware = column(rows, "cpu").notna() | column(rows, "device").notna()
+    shows_launch = column(rows, "info_test_time").notna() & column(rows, "file").notna() & names_hardware
+    if not as_launches and not shows_launch.any():
         return rows["launch"]
-    # The same time and figure twice is one launch that was saved twice. A run's clock needs no figure.
-    figures = rows[["value", "stddev"]].where(column(rows, ROUND).isna(), axis="index")
-    dated = rows.assign(**figures).sort_values("measured_at", kind="stable")
-    occasion = group_id(dated, ["info_test_time", "value", "stddev"]).sort_index()
-    occasion = occasion.where(is_dated | column(rows, ROUND).notna(), len(rows) + _printouts(rows))
 
-    builds = setup_id(rows, "side", COMMIT)
-    clashes = occasion.groupby([builds, rows["launch"]], dropna=False).transform("nunique") > 1
-    is_open = (rows["launch"].isna() | clashes).groupby(builds).transform("any") & (is_dated | as_launches)
-    counted = occasion.groupby(builds).rank(method="dense")
-    return rows["launch"].astype(object).mask(is_open, counted).infer_objects()
+    has_clock = shows_launch | column(rows, ROUND).notna()
+    # Adding the row count keeps the two kinds of id apart.
+    launch_id = _launch_id_by_time(rows).where(has_clock, len(rows) + _launch_id_by_place(rows))
+    build_id = setup_id(rows, "side", COMMIT)
+    shares_number = launch_id.groupby([build_id, rows["launch"]], dropna=False).transform("nunique") > 1
+    build_needs_numbers = (rows["launch"].isna() | shares_number).groupby(build_id).transform("any")
+    numbers = launch_id.groupby(build_id).rank(method="dense")
+    needs_number = build_needs_numbers & (shows_launch | as_launches)
+    return rows["launch"].astype(object).mask(needs_number, numbers).infer_objects()
 
 
-def _printouts(rows: pd.DataFrame) -> pd.Series:
-    """Number what one process printed: a table, a line, or all the requests in a log.
+def _launch_id_by_time(rows: pd.DataFrame) -> pd.Series:
+    """Give each launch an id, in the order of time.
 
-    Copies, which agree in every figure, get one number.
+    The same time and value twice is one launch that was saved twice. In a run, the time alone tells.
     """
-    is_table = column(rows, "info_table").notna()
-    place = rows["line"].astype(float).mask(is_table, column(rows, "info_table").astype(float))
+    values = rows[["value", "stddev"]].where(column(rows, ROUND).isna(), axis="index")
+    in_order = rows.assign(**values).sort_values("measured_at", kind="stable")
+    return group_id(in_order, ["info_test_time", "value", "stddev"]).sort_index()
+
+
+def _launch_id_by_place(rows: pd.DataFrame) -> pd.Series:
+    """Give an id to what one process printed: a table, a line, or all the requests in a log.
+
+    Copies, which agree in every value, get one id.
+    """
+    table_line = column(rows, "info_table").astype(float)
+    place = table_line.fillna(rows["line"].astype(float))
     place = place.mask(column(rows, REQUEST).notna())
-    figures = (rows["value"].map(str) + "±" + rows["stddev"].map(str) + " ").astype(object)
-    in_file, in_place = (
-        figures.groupby(group_id(rows.assign(place=place), names)).transform("".join)
-        for names in (["source"], ["source", "place"])
-    )
-    # A line has too few figures to tell a copy from a coincidence, so its whole file must agree.
-    content = in_place.where(is_table, in_file.map(hash).map(str) + place.map(str))
-    return pd.Series(pd.factorize(content)[0], rows.index)
+    values = (rows["value"].map(str) + "±" + rows["stddev"].map(str) + " ").astype(object)
+    file_values = values.groupby(group_id(rows, ["source"])).transform("".join)
+    place_values = values.groupby(group_id(rows.assign(place=place), ["source", "place"])).transform("".join)
+    # A line has too few values to tell a copy from a coincidence, so its whole file must agree.
+    line_in_file = file_values.map(hash).map(str) + place.map(str)
+    ids, _ = pd.factorize(place_values.where(table_line.notna(), line_in_file))
+    return pd.Series(ids, rows.index)

@@ -10,8 +10,9 @@ from benchdata.text.numbers import Unreadable
 def with_extras(rows: pd.DataFrame) -> pd.DataFrame:
     """Derive `test`, `size_gib`, `params_b` and `measured_at` anew."""
     tests = test_names(rows)
-    if (own := column(rows, "test").where(tests.isna())).notna().any():
-        rows = rows.assign(its_test=own)  # a user's own column of that name tells rows apart
+    own_tests = column(rows, "test").where(tests.isna())
+    if own_tests.notna().any():
+        rows = rows.assign(its_test=own_tests)  # a user's own column of that name tells rows apart
     return rows.assign(
         test=tests.where(tests.notna(), column(rows, "its_test")),
         size_gib=_amounts(column(rows, "size"), {"mib": 2**-10, "gib": 1}),
@@ -21,7 +22,7 @@ def with_extras(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def test_names(rows: pd.DataFrame) -> pd.Series:
-    """llama-bench's names for its tests, such as `pp512` or `tg128 @ d4096`."""
+    """Return llama-bench's names for its tests, such as `pp512` or `tg128 @ d4096`."""
     sizes = rows.reindex(columns=["pp", "tg", "depth"]).apply(pd.to_numeric, errors="coerce")
     tests = pd.Series([_test_name(*row) for row in sizes.to_numpy(float)], rows.index, dtype=object)
     return tests.where(rows["tool"] == "llama-bench").infer_objects()
@@ -29,11 +30,13 @@ def test_names(rows: pd.DataFrame) -> pd.Series:
 
 def _test_name(pp: float, tg: float, depth: float) -> str | None:
     work = "+".join(f"{name}{size:.0f}" for name, size in [("pp", pp), ("tg", tg)] if size > 0)
-    return f"{work} @ d{depth:.0f}" if work and depth > 0 else work or None
+    if not work:
+        return None
+    return f"{work} @ d{depth:.0f}" if depth > 0 else work
 
 
 def _timestamps(cells: pd.Series) -> pd.Series:
-    """Dates that can be read in two ways stay gaps. A history, which needs their order, refuses them."""
+    """Read the dates, but leave gaps if they can be read in two ways. Only a history refuses those."""
     try:
         return read_dates(cells)
     except Unreadable:
@@ -41,6 +44,7 @@ def _timestamps(cells: pd.Series) -> pd.Series:
 
 
 def _amounts(cells: pd.Series, units: dict[str, float]) -> pd.Series:
-    """Such as 0.5 for `512.00 MiB`."""
-    parts = cells.map(format_cell).astype(str).str.lower().str.extract(r"^(\d+(?:\.\d+)?) ?([a-z]+)$")
+    """Convert cells such as `512.00 MiB` to numbers, by the size of each unit."""
+    texts = cells.map(format_cell).astype(str).str.lower()
+    parts = texts.str.extract(r"^(\d+(?:\.\d+)?) ?([a-z]+)$")
     return parts[0].astype(float) * parts[1].map(units).astype(float)

@@ -1,45 +1,61 @@
-"""llama-bench's long fields, as in its CSV, JSON, JSONL and SQL. Its Markdown is a result table."""
+"""llama-bench's long fields, as in its CSV, JSON, JSONL and SQL. Its Markdown is a result table.
+
+{"model_type": "llama 7B Q4_0", "n_prompt": 0, "n_gen": 128, "avg_ts": 52.3, "stddev_ts": 0.4, ...}
+"""
 
 from benchdata.table import Record
 from benchdata.text.numbers import Unreadable, count, number, positive
 from benchdata.text.spellings import as_settings, setting_value
 from benchdata.text.workloads import workload
 
-OLD_BACKENDS = ["cuda", "opencl", "vulkan", "kompute", "metal", "sycl", "rpc", "gpu_blas", "blas"]
-BACKEND_NAMES = {"opencl": "OpenCL", "gpu_blas": "GPU BLAS"} | {
-    n: n.title() for n in ("vulkan", "kompute", "metal")
+# Old builds have a true or false field for each backend. The first true one is named in their Markdown.
+OLD_BACKEND_FIELDS = {
+    "cuda": "CUDA",
+    "opencl": "OpenCL",
+    "vulkan": "Vulkan",
+    "kompute": "Kompute",
+    "metal": "Metal",
+    "sycl": "SYCL",
+    "rpc": "RPC",
+    "gpu_blas": "GPU BLAS",
+    "blas": "BLAS",
 }
 
 
 def knows(titles: dict[str, str]) -> bool:
+    """Tell whether a table or an object with these columns is llama-bench's."""
     return "avg_ts" in titles
 
 
 def measure(row: Record, titles: dict[str, str]) -> list[Record]:
+    """Return the one measurement of a row. Each field that is not part of its result is a setting."""
     fields = dict(row)
     pp, tg, depth = (count(fields.pop(name, None) or 0) for name in ("pp", "tg", "depth"))
     if not pp and not tg:
         raise Unreadable("a test with neither prompt nor generated tokens")
-    value, deviation = positive(fields.pop("avg_ts")), number(fields.pop("stddev_ts", None) or 0)
-    times, rates, _ = (fields.pop(name, None) for name in ("samples_ns", "samples_ts", "test"))
-    figure = {
+    fields.pop("test", None)  # it follows from those three
+    times = fields.pop("samples_ns", None)
+    rates = fields.pop("samples_ts", None)
+    result = {
         "tool": "llama-bench",
-        "value": value,
+        "value": positive(fields.pop("avg_ts")),
         "unit": "t/s",
-        "stddev": deviation or None,  # a single repetition prints 0: its spread is unknown
+        # A single repetition prints 0: its spread is unknown.
+        "stddev": number(fields.pop("stddev_ts", None) or 0) or None,
         "repetitions": len(times) if isinstance(times, list) else None,
         "samples": tuple(map(number, rates)) if isinstance(rates, list) and rates else None,
     }
-    return [_settings(fields) | workload(pp, tg, depth) | figure]
+    return [as_settings(_as_in_markdown(fields)) | workload(pp, tg, depth) | result]
 
 
-def _settings(fields: Record) -> Record:
-    """Spelled as in the Markdown, so that the formats and the versions pair."""
+def _as_in_markdown(fields: Record) -> Record:
+    """Spell the size, parameters and backend as the Markdown does, so that formats and versions pair."""
+    fields = dict(fields)
     if size := number(fields.pop("model_size", None) or 0):
         fields["size"] = f"{size / 2**20:.2f} MiB" if size < 2**30 else f"{size / 2**30:.2f} GiB"
     if params := number(fields.pop("model_n_params", None) or 0):
         fields["params"] = f"{params / 1e6:.2f} M" if params < 1e9 else f"{params / 1e9:.2f} B"
-    if flags := {name: setting_value(fields.pop(name)) for name in OLD_BACKENDS if name in fields}:
-        first = next((name for name, is_on in flags.items() if is_on), "cpu")
-        fields.setdefault("backend", BACKEND_NAMES.get(first, first.upper()))
-    return as_settings(fields)
+    if flags := {name: setting_value(fields.pop(name)) for name in OLD_BACKEND_FIELDS if name in fields}:
+        backends = [OLD_BACKEND_FIELDS[name] for name, is_on in flags.items() if is_on]
+        fields.setdefault("backend", backends[0] if backends else "CPU")
+    return fields

@@ -7,196 +7,242 @@ from functools import cached_property
 
 from benchdata.formats import backend_ops, batched_bench
 from benchdata.table import INFO, LAST_DIGIT, STATED_BASELINE, USUAL_LAST_DIGIT, Record
-from benchdata.text.captions import Caption, split_unit
-from benchdata.text.marks import MARKED
+from benchdata.text.captions import Caption
+from benchdata.text.headings import SIDE_FROM_CELL
 from benchdata.text.numbers import (
     ARROW,
-    FIGURE,
+    NumberCell,
     Unreadable,
     count,
     first_number,
     is_measured,
-    read_figure,
+    read_number_cell,
+    starts_with_number,
     typed_direction,
     written_unit,
 )
 from benchdata.text.result_columns import Column, is_ratio, is_statistic, result_columns
 from benchdata.text.side_words import Direction, direction, names_side, parse_label
 from benchdata.text.spellings import as_settings, setting_value
-from benchdata.text.workloads import OTHER_MEASURE, TEST, named_time, named_work, phase_of_time
+from benchdata.text.workloads import (
+    OTHER_MEASURE,
+    TEST,
+    phase_of_time,
+    split_time_name,
+    split_unit,
+    split_work,
+)
 from benchdata.units import is_time, unit_name
 
-FAILURE = "failure"  # in a record without a figure: what its cell says instead, such as OOM
-BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]{1,60})[)\]]")
-OPERATION = re.compile(r"[A-Z][A-Z0-9_]+\(\w+=.*\)")
-EMPTY = re.compile(r"\W*|x|n/?a|skip\D*", re.IGNORECASE)
+FAILURE = "failure"  # in a record without a value: what its cell says instead, such as OOM
+MAX_SIDE_CELL_LENGTH = 200
+UNIT_COLUMNS = ("unit", "units", "metric", "measure")
+IN_BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]{1,60})[)\]]")  # ` (PR)` or ` [master]`
+QUOTIENT_IN_BRACKETS = re.compile(r"[(\[]\w+/\w+[)\]]")  # `(J/token)`
+OPERATION = re.compile(r"[A-Z][A-Z0-9_]+\(\w+=.*\)")  # `SOFT_MAX(type=f32,ne=[4096,1,1,1])`
+EMPTY = re.compile(r"\W*|x|n/?a|skip\D*", re.IGNORECASE)  # `-`, `n/a` or `skipped`
+# `OOM`, `out of VRAM`, `crashed` or `timeout`
 FAILED = re.compile(
     r"\W*(?:(?:cuda )?oom|out of v?(?:memory|ram)|fail|crash|error|segfault|time ?out)\D*", re.I
 )
-SHARE = re.compile(r"[-+~≈]?[\d.,]+(?: ?± ?[\d.,]+)? ?[%x×](?!\w).*")
+SHARE = re.compile(r"[-+~≈]?[\d.,]+(?: ?± ?[\d.,]+)? ?[%x×](?!\w).*")  # `87.5 %` or `1.3x`
 SHARE_NAME = re.compile(r"\b(?:share|hits?|accept(?:ance|ed)?|utili[sz]ation)\b", re.IGNORECASE)
-UNIT_COLUMNS = ("unit", "units", "metric", "measure")
+# `t/s master` or `GFLOPS my-branch`
 COMPARE_SCRIPT_TITLE = re.compile(r"(?:t/s|[kMGT]?FLOPS|Bandwidth \(GB/s\)) \S+")
-SAY_WHAT = "give --unit and --test, as in --unit t/s --test tg128"
 
 
 @dataclass(frozen=True)
 class ResultTable:
-    """Reads the rows of one table."""
+    """Reads the rows of one table. `titles` has all of its columns, and `columns` those with results."""
 
     titles: dict[str, str]
     columns: dict[str, Column]
     caption: Caption
 
     @cached_property
-    def settings(self) -> list[str]:
+    def setting_names(self) -> list[str]:
         """The columns that say what was measured."""
         others = {name: title for name, title in self.titles.items() if name not in self.columns}
         return [name for name, title in others.items() if not is_ratio(title) and not is_statistic(title)]
 
     def measure(self, row: Record) -> list[Record]:
-        """Return a measurement for each of the row's results; none for a row of other figures."""
-        if self._is_no_speed(row):
+        """Return a measurement for each of the row's results; none for a row of shares, memory or such."""
+        if self._is_other_measure(row):
             return []
         self._check_thousands(row)
-        cells = {name: row[name] for name in self.settings}
-        asides = {
-            INFO + name: setting_value(cell) for name, cell in row.items() if name not in cells | self.columns
-        }
-        mark = _take_mark(cells)
-        row_unit = _take_unit(cells)
-        described = self._describe(cells, has_unit=bool(row_unit) or self._has_written_unit(row))
-        described |= asides | self._stated_baseline(row)
+        settings = {name: row[name] for name in self.setting_names}
+        row_side = _pop_side(settings)
+        row_unit = _pop_unit(settings)
+        shared = self._describe_row(settings, has_unit=bool(row_unit) or self._has_unit_in_cell(row))
+        shared |= self._other_cells(row)
+        shared |= self._stated_baseline(row)
+        if row_side:
+            shared[SIDE_FROM_CELL] = True
 
         records: list[Record] = []
         for name, column in self.columns.items():
-            cell, record = str(row[name]), self._with_work(described, column)
-            record |= {"side": column.side or mark} | ({MARKED: True} if mark else {})
+            cell = str(row[name])
+            record = self._with_column(shared, column) | {"side": column.side or row_side}
             if FAILED.fullmatch(cell):
                 records.append(record | {"value": math.nan, FAILURE: cell})
             elif not self._is_gap(cell, column):
-                records += self._read_cell(cell, record, self._unit_of(column, row_unit), row)
+                records += self._read_cell(cell, record, self._unit_in_titles(column, row_unit), row)
         if not any(is_measured(record["value"]) or FAILURE in record for record in records):
-            raise Unreadable("the row holds no figure above zero")
+            raise Unreadable("the row holds no number above zero")
         return records
 
-    def _is_no_speed(self, row: Record) -> bool:
-        """Shares, memory and perplexity beside the results are none of them."""
+    # Which rows and cells hold results
+
+    def _is_other_measure(self, row: Record) -> bool:
+        """Tell whether a row holds neither speeds nor times, but shares, memory or perplexity."""
         label = str(row.get("test", ""))
-        if any(column.work for column in self.columns.values()) or self._has_written_unit(row):
-            return False
-        if TEST.search(label):
+        columns = self.columns.values()
+        if any(column.work for column in columns) or self._has_unit_in_cell(row) or TEST.search(label):
             return False
         if OTHER_MEASURE.search(label) or SHARE_NAME.search(label) or is_ratio(label):
-            return split_unit(label)[0] is None
+            unit, _ = split_unit(label)
+            return unit is None
         cells = [str(row[name]) for name in self.columns if not EMPTY.fullmatch(str(row[name]))]
-        if cells and all(map(SHARE.fullmatch, cells)) and named_work(label)[0] is None:
+        if cells and all(map(SHARE.fullmatch, cells)) and split_work(label)[0] is None:
             return True
-        has_unit = any(column.any_unit for column in self.columns.values()) or self.caption.unit()
-        return "test" not in row and not has_unit and self.caption.is_of_other_measure
-
-    def _has_written_unit(self, row: Record) -> bool:
-        return any(written_unit(str(row[name])) for name in self.columns)
+        has_unit = any(column.any_unit for column in columns) or self.caption.unit()
+        return "test" not in row and not has_unit and self.caption.names_other_measure()
 
     def _is_gap(self, cell: str, column: Column) -> bool:
-        """Beside other results, a cell may be empty. So may any cell of a column that is no sure result."""
+        """Tell whether a cell may be passed over, which it may only beside other results."""
         if len(self.columns) == 1:
             return False
-        is_sure = column.unit or column.work or names_side(column.side or "")
-        return bool(EMPTY.fullmatch(cell)) or not (is_sure or FIGURE.fullmatch(ARROW.split(cell)[0]))
+        if EMPTY.fullmatch(cell):
+            return True
+        is_surely_result = column.unit or column.work or column.has_side_word
+        return not is_surely_result and not starts_with_number(cell)
 
     def _check_thousands(self, row: Record) -> None:
-        """Beside `980`, the figure `1.050` is more likely to be 1050."""
+        """Refuse `1.050` beside `980`, where it is more likely to be 1050."""
         for name, column in self.columns.items():
             cell = str(row[name])
-            if re.fullmatch(r"[1-9]\.\d{3}", cell):
-                alike = (n for n, c in self.columns.items() if (c.work, c.unit) == (column.work, column.unit))
-                if any(re.fullmatch(r"\d{3,}", str(row[other])) for other in alike):
-                    raise Unreadable(
-                        f"{cell} could be {cell.replace('.', '')}; leave out thousands separators"
-                    )
+            if not re.fullmatch(r"[1-9]\.\d{3}", cell):
+                continue
+            for other_name, other in self.columns.items():
+                is_comparable = (other.work, other.unit) == (column.work, column.unit)
+                if is_comparable and re.fullmatch(r"\d{3,}", str(row[other_name])):
+                    whole = cell.replace(".", "")
+                    raise Unreadable(f"{cell} could be {whole}; leave out thousands separators")
 
-    def _describe(self, cells: Record, has_unit: bool) -> Record:
+    # What was measured
+
+    def _describe_row(self, settings: Record, has_unit: bool) -> Record:
         """Return a row's tool and settings, with its test where it names one."""
-        case = next((name for name, cell in cells.items() if OPERATION.fullmatch(str(cell))), None)
-        if case or "op" in cells:
-            return backend_ops.describe(
-                {"op" if name == case else name: cell for name, cell in cells.items()}
-            )
-        have_work = [column.work for column in self.columns.values() if not column.metric or column.work]
-        if have_work and all(have_work) and batched_bench.is_its_row(cells):
-            return batched_bench.describe(cells)
-        if (have_work and all(have_work)) or "test" not in cells:
-            return {"tool": "llama-bench"} | as_settings(cells)
+        op_column = next((name for name, cell in settings.items() if OPERATION.fullmatch(str(cell))), None)
+        if op_column or "op" in settings:
+            renamed = {"op" if name == op_column else name: cell for name, cell in settings.items()}
+            return backend_ops.describe(renamed)
+        works = [column.work for column in self.columns.values() if column.work or not column.metric]
+        columns_name_work = bool(works) and all(works)
+        if columns_name_work and batched_bench.is_its_row(settings):
+            return batched_bench.describe(settings)
+        if columns_name_work or "test" not in settings:
+            return {"tool": "llama-bench"} | as_settings(settings)
+        return self._describe_test_row(settings, has_unit)
 
-        label = str(cells.pop("test"))
-        work, rest = named_work(label)
-        metric, rest = named_time(rest)
-        is_unnamed = work is None and not (metric or has_unit or self.caption.given.test)
-        if is_unnamed or (work and work.get("pp") == work.get("tg") == 0):
+    def _describe_test_row(self, settings: Record, has_unit: bool) -> Record:
+        """Describe a row by its cell `test`, such as `tg128`, `pp512 cold` or `TTFT`."""
+        label = str(settings.pop("test"))
+        work, rest = split_work(label)
+        metric, rest = split_time_name(rest)
+        is_unknown = not (work or metric or has_unit or self.caption.given.test)
+        has_no_tokens = work is not None and work.get("pp") == work.get("tg") == 0
+        if is_unknown or has_no_tokens:
             raise Unreadable(
                 f"{label!r} is not a test such as pp512 or tg128 @ d4096; --test can say which it is"
             )
-        if not has_unit and (OTHER_MEASURE.search(rest) or re.search(r"[(\[]\w+/\w+[)\]]", rest)):
+        if not has_unit and (OTHER_MEASURE.search(rest) or QUOTIENT_IN_BRACKETS.search(rest)):
             raise Unreadable(f"{label!r} is not a speed or a time")
-        named = {"variant": cells.get("variant", rest.strip(" ,")), "metric": metric or cells.get("metric")}
-        return as_settings(cells | named) | {"tool": "llama-bench"} | _with_depth(work or {}, cells)
+        settings.setdefault("variant", rest.strip(" ,"))
+        if metric:
+            settings["metric"] = metric
+        return as_settings(settings) | {"tool": "llama-bench"} | _with_depth(work or {}, settings)
 
-    def _with_work(self, described: Record, column: Column) -> Record:
+    def _with_column(self, shared: Record, column: Column) -> Record:
         """Add what the column says, and the caption's test where neither row nor column names one."""
-        named = {"heading": column.heading, "metric": column.metric}
-        record = described | {name: words for name, words in named.items() if words}
+        record = dict(shared)
+        if column.heading:
+            record["heading"] = column.heading
+        if column.metric:
+            record["metric"] = column.metric
         if column.work:
-            return record | _with_depth(column.work, described)
-        if "phase" in record:
+            work = column.work
+        elif "phase" in record:
             return record
-        phase = phase_of_time(record.get("metric", ""))
-        work = {"phase": phase} if phase else self.caption.work() or {"phase": "both"}
-        return record | _with_depth(work, described)
+        elif phase := phase_of_time(record.get("metric", "")):
+            work = {"phase": phase}
+        else:
+            work = self.caption.work() or {"phase": "both"}
+        return record | _with_depth(work, shared)
 
-    def _unit_of(self, column: Column, row_unit: str | None) -> str | None:
-        """Return the unit that the table's titles give a cell."""
-        if row_unit and column.unit and row_unit != column.unit:
-            raise Unreadable(f"the row says {row_unit}, but its column says {column.unit}")
-        beside = {
-            c.any_unit for c in self.columns.values() if (c.work, c.metric) == (column.work, column.metric)
-        }
-        beside.discard(None)
-        is_uniform = len(beside) == 1 and ("test" not in self.titles or column.unit_in_cells is None)
-        return row_unit or column.unit or (beside.pop() if is_uniform else None)
+    def _other_cells(self, row: Record) -> Record:
+        """Return the typed speedups and statistics of a row, as `info_…`."""
+        names = [name for name in row if name not in self.columns and name not in self.setting_names]
+        return {INFO + name: setting_value(row[name]) for name in names}
 
-    def _read_cell(self, cell: str, record: Record, unit: str | None, row: Record) -> list[Record]:
-        """A cell such as `10.0 → 12.5` holds both sides."""
+    def _stated_baseline(self, row: Record) -> Record:
+        """Name the baseline in compare-llama-bench.py's table: baseline, change, and second over first."""
+        names = list(self.columns)
+        has_its_titles = all(COMPARE_SCRIPT_TITLE.fullmatch(self.titles[name]) for name in names)
+        if len(names) != 2 or list(self.titles)[-3:] != [*names, "speedup"] or not has_its_titles:
+            return {}
+        left, right, speedup = (first_number(str(row[name])) for name in [*names, "speedup"])
+        error_as_printed = abs(speedup * left - right)
+        error_if_reversed = abs(speedup * right - left)
+        if error_if_reversed + 0.01 * left < error_as_printed:
+            return {}
+        return {STATED_BASELINE: self.columns[names[0]].side}
+
+    # Values and their units
+
+    def _read_cell(self, cell: str, record: Record, unit_in_titles: str | None, row: Record) -> list[Record]:
+        """Complete a record with its cell's value. A cell such as `10.0 → 12.5` holds both sides."""
         parts = ARROW.split(cell)
         sides = ["before", "after"] if len(parts) == 2 else [record["side"]] * len(parts)
         records = []
-        for side, figure in zip(sides, map(read_figure, parts), strict=True):
-            own_unit = figure.unit or written_unit(cell) or unit or self._unstated_unit(record, row)
-            if own_unit == "us" and record["phase"] == "op":
-                own_unit = "us/run"
-            if "metric" in record and not is_time(own_unit) and named_time(record["metric"])[0]:
+        for side, part in zip(sides, parts, strict=True):
+            number = read_number_cell(part)
+            unit = number.unit or written_unit(cell) or unit_in_titles or self._unstated_unit(record, row)
+            if unit == "us" and record["phase"] == "op":
+                unit = "us/run"
+            if "metric" in record and not is_time(unit) and split_time_name(record["metric"])[0]:
                 raise Unreadable(f"{record['metric']!r} is a time, and has no unit such as ms; give --unit")
-            # A single repetition prints `± 0.00`: its spread is unknown, not zero.
-            measured = {
-                "side": side,
-                "value": figure.value,
-                "unit": own_unit,
-                "stddev": figure.deviation or None,
-            }
-            if figure.deviation == 0:
-                measured["info_printed_stddev"] = 0
-            if figure.last_digit != USUAL_LAST_DIGIT:
-                measured[LAST_DIGIT] = figure.last_digit
-            records.append(record | measured)
+            records.append(record | {"side": side, "unit": unit} | _value_fields(number))
         return records
 
+    def _has_unit_in_cell(self, row: Record) -> bool:
+        return any(written_unit(str(row[name])) for name in self.columns)
+
+    def _unit_in_titles(self, column: Column, row_unit: str | None) -> str | None:
+        """Return the unit of a cell's row or column, or else the one unit of the columns like it."""
+        if row_unit and column.unit and row_unit != column.unit:
+            raise Unreadable(f"the row says {row_unit}, but its column says {column.unit}")
+        if row_unit or column.unit:
+            return row_unit or column.unit
+        if "test" in self.titles and column.unit_in_cells:  # each row may then have its own
+            return None
+        units = {
+            other.any_unit
+            for other in self.columns.values()
+            if other.any_unit and (other.work, other.metric) == (column.work, column.metric)
+        }
+        return units.pop() if len(units) == 1 else None
+
     def _unstated_unit(self, record: Record, row: Record) -> str:
-        """The figures of a test or phase are t/s, unless something says or suggests otherwise."""
+        """Return the caption's unit, or else t/s for a test or phase, unless something casts doubt on it."""
         if unit := self.caption.unit():
             return unit
-        names_work = "test" in self.titles or "pp" in record or any(c.work for c in self.columns.values())
+        columns_name_work = any(column.work for column in self.columns.values())
+        names_work = "test" in self.titles or "pp" in record or columns_name_work
         if record["phase"] == "op" or not names_work:
-            raise Unreadable(f"nothing says what the figures measure; {SAY_WHAT}")
+            raise Unreadable(
+                "nothing says what the numbers measure; give --unit and --test, as in --unit t/s --test tg128"
+            )
         if self.caption.doubts_rates():
             raise Unreadable(
                 "the text speaks of times or other measures, and the table has no unit; give --unit"
@@ -207,84 +253,108 @@ class ResultTable:
             raise Unreadable("the table has no unit, and suggests that less is better; give --unit")
         return "t/s"
 
-    def _suggests_less_is_better(self, row: Record) -> bool:
-        """Look for a ↓ beside a test or title, and for a typed speedup that runs against the figures."""
-        if any("↓" in label for label in [str(row.get("test")), *self.titles.values()]):
-            return True
-        figures = {direction(c.side or ""): first_number(str(row[name])) for name, c in self.columns.items()}
-        change = figures.get(Direction.CHANGE, math.nan) - figures.get(Direction.BASELINE, math.nan)
-        ratios = [name for name, title in self.titles.items() if is_ratio(title)]
-        typed = [typed_direction(str(row[name]), is_factor=name.startswith("speed")) for name in ratios]
-        return len(self.columns) == 2 and any(sign * change < 0 for sign in typed)
-
     def _unknown_unit(self) -> str | None:
         """Find a word in brackets that all result columns share, as in `master (J)` and `PR (J)`."""
-        in_brackets = [set(BRACKETS.findall(self.titles[name])) for name in self.columns]
-        shared = set.intersection(*in_brackets)
-        return next(
-            (word for word in sorted(shared) if not re.search(r"\d", word) and not names_side(word)), None
-        )
+        in_brackets = [set(IN_BRACKETS.findall(self.titles[name])) for name in self.columns]
+        for word in sorted(set.intersection(*in_brackets)):
+            if not re.search(r"\d", word) and not names_side(word):
+                return str(word)
+        return None
 
-    def _stated_baseline(self, row: Record) -> Record:
-        """compare-llama-bench.py prints the baseline, then the change, then the second over the first."""
-        names = list(self.columns)
-        has_its_titles = all(COMPARE_SCRIPT_TITLE.fullmatch(self.titles[name]) for name in names)
-        if len(names) != 2 or list(self.titles)[-3:] != [*names, "speedup"] or not has_its_titles:
-            return {}
-        left, right, typed = (first_number(str(row[name])) for name in [*names, "speedup"])
-        is_reversed = abs(typed * right - left) + 0.01 * left < abs(typed * left - right)
-        return {} if is_reversed else {STATED_BASELINE: self.columns[names[0]].side}
+    def _suggests_less_is_better(self, row: Record) -> bool:
+        """Look for a ↓ beside a test or title, and for a typed speedup that runs against the numbers."""
+        if any("↓" in label for label in [str(row.get("test")), *self.titles.values()]):
+            return True
+        if len(self.columns) != 2:
+            return False
+        values = {}
+        for name, column in self.columns.items():
+            values[direction(column.side or "")] = first_number(str(row[name]))
+        rise = values.get(Direction.CHANGE, math.nan) - values.get(Direction.BASELINE, math.nan)
+        ratios = [name for name, title in self.titles.items() if is_ratio(title)]
+        signs = [typed_direction(str(row[name]), is_factor=name.startswith("speed")) for name in ratios]
+        return any(sign * rise < 0 for sign in signs)
 
 
-def recognise(titles: dict[str, str], rows: list[Record], caption: Caption) -> ResultTable | None:
-    """Return a reader for this table, if it is one of results. `rows` are its first."""
-    columns = result_columns(titles, rows, bool(rows) and caption.announces_results)
+def recognise(titles: dict[str, str], first_rows: list[Record], caption: Caption) -> ResultTable | None:
+    """Return a reader for this table, if it is one of results."""
+    is_announced = bool(first_rows) and caption.announces_results()
+    columns = result_columns(titles, first_rows, is_announced)
     if not columns:
         return None
-    found = columns.values()
-    names_tests = "test" in titles or any(c.work and (c.unit or "pp" in c.work) for c in found)
-    has_room_for_test = len(titles) > len(columns)
-    all_are_telling = all(c.unit or c.work or (has_room_for_test and names_side(c.side or "")) for c in found)
-    has_sides = len(columns) > 1 and (all_are_telling or "op" in titles)
-    has_speeds = any(c.any_unit == "t/s" or (c.any_unit and (c.holds_times or "op" in titles)) for c in found)
-    if names_tests or has_sides or (rows and (has_speeds or caption.announces_results)):
+    has_speeds = bool(first_rows) and any(_has_speed_unit(column, titles) for column in columns.values())
+    if is_announced or has_speeds or _names_tests(titles, columns) or _compares_sides(titles, columns):
         return ResultTable(titles, columns, caption)
     return None
 
 
-def _with_depth(work: Record, cells: Record) -> Record:
-    """A column `depth` outweighs the depth in a test's name, which is 0 where it has none."""
-    if cells.get("depth") and not work.get("depth"):
-        return work | {"depth": count(cells["depth"])}
+def _has_speed_unit(column: Column, titles: dict[str, str]) -> bool:
+    """Tell whether a column is in t/s or a unit of time. For an operation, any unit will do."""
+    return bool(column.any_unit) and (column.any_unit == "t/s" or column.holds_times or "op" in titles)
+
+
+def _names_tests(titles: dict[str, str], columns: dict[str, Column]) -> bool:
+    """Tell whether a table has a column of tests, or one with a title such as `tg128` or `decode t/s`."""
+    if "test" in titles:
+        return True
+    return any(column.work and (column.unit or "pp" in column.work) for column in columns.values())
+
+
+def _compares_sides(titles: dict[str, str], columns: dict[str, Column]) -> bool:
+    """Tell whether a table has several result columns, of which each title tells what it holds."""
+    if len(columns) < 2:
+        return False
+    has_row_labels = len(titles) > len(columns)
+    return "op" in titles or all(
+        column.unit or column.work or (has_row_labels and column.has_side_word) for column in columns.values()
+    )
+
+
+def _value_fields(number: NumberCell) -> Record:
+    # A single repetition prints `± 0.00`: its spread is unknown, not zero.
+    fields: Record = {"value": number.value, "stddev": number.deviation or None}
+    if number.deviation == 0:
+        fields["info_printed_stddev"] = 0
+    if number.last_digit != USUAL_LAST_DIGIT:
+        fields[LAST_DIGIT] = number.last_digit
+    return fields
+
+
+def _with_depth(work: Record, settings: Record) -> Record:
+    """Take the depth from a column `depth`, where the test's name has none."""
+    if settings.get("depth") and not work.get("depth"):
+        return work | {"depth": count(settings["depth"])}
     return work
 
 
-def _take_unit(cells: Record) -> str | None:
+def _pop_unit(settings: Record) -> str | None:
     """Return the unit that a row gives itself, beside its test or in a column, and take it out."""
     for name in UNIT_COLUMNS:
-        cell = str(cells.get(name, ""))
+        cell = str(settings.get(name, ""))
         if unit := unit_name(cell):
-            del cells[name]
+            del settings[name]
             return unit
         if cell and (name.startswith("unit") or OTHER_MEASURE.search(cell)):
             raise Unreadable(f"{cell!r} is not the unit of a speed or a time")
     for name in ("test", "metric", "measure"):
-        unit, rest = split_unit(str(cells.get(name, "")))
+        unit, rest = split_unit(str(settings.get(name, "")))
         if unit:
-            cells[name] = re.sub(r"[(\[] *(?:in *)?[)\]]", "", rest).strip()
+            settings[name] = re.sub(r"[(\[] *(?:in *)?[)\]]", "", rest).strip()  # what is left of `(in ms)`
             return unit
     return None
 
 
-def _take_mark(cells: Record) -> str | None:
-    """Return the side that a cell names, by itself or in brackets. It is taken out of the cell."""
-    for name, cell in cells.items():
-        if not isinstance(cell, str) or len(cell) >= 200 or not re.search("[A-Za-z]{2}", cell):
+def _pop_side(settings: Record) -> str | None:
+    """Return the side that a cell names, by itself or in brackets, and take it out of that cell."""
+    for name, cell in settings.items():
+        if not isinstance(cell, str) or len(cell) >= MAX_SIDE_CELL_LENGTH:
             continue
-        in_brackets = [(found[1], cell.replace(found[0], "")) for found in BRACKETS.finditer(cell)]
+        if not re.search("[A-Za-z]{2}", cell):  # a quick way past cells with numbers
+            continue
+        in_brackets = [(match[1], cell.replace(match[0], "")) for match in IN_BRACKETS.finditer(cell)]
         for words, left_over in [(cell, ""), *in_brackets]:
             label = parse_label(words)
             if label.side and not label.rest:
-                cells[name] = left_over
+                settings[name] = left_over
                 return label.side
     return None

@@ -12,8 +12,8 @@ from benchdata.table import Record, format_cell
 RECORD = "run.json"
 FORMAT, VERSION = "labbook run", 1
 SIDES = ("before", "after")
-BUILD = {"source": str, "options": [str], "compiler": str}
-SHAPE = {  # of a record; a name with ? may be missing
+BUILD_SHAPE = {"source": str, "options": [str], "compiler": str}
+RECORD_SHAPE = {  # a name with ? may be missing
     "version": int,
     "commands": dict.fromkeys(SIDES, str),
     "programs": dict,
@@ -21,7 +21,7 @@ SHAPE = {  # of a record; a name with ? may be missing
     "order": [[str]],
     "launches": [{"side": str, "number": int, "started": str, "seconds?": int | float, "devices?": [str]}],
     "libraries?": dict,
-    "builds?": {"before?": BUILD, "after?": BUILD},
+    "builds?": {"before?": BUILD_SHAPE, "after?": BUILD_SHAPE},
     "stand_ins?": dict,
     "machine?": {"cpu?": str, "system?": str},
     "warm_up?": int,
@@ -31,13 +31,15 @@ SHAPE = {  # of a record; a name with ? may be missing
 
 @dataclass(frozen=True)
 class Run:
+    """A run's folder, the finished launches that are to be read, and how many are still to do."""
+
     folder: Path
     launches: list[Record]
     missing: int
 
 
 def read_record(folder: Path) -> Record | None:
-    """The folder's record; None where it has none. Only the launches that it lists have finished."""
+    """Return a folder's record, or None where it has none. Only the launches that it lists have finished."""
     path = folder / RECORD
     if not path.is_file():
         return None
@@ -46,86 +48,119 @@ def read_record(folder: Path) -> Record | None:
         record = json.loads(data)
     except (ValueError, RecursionError):
         record = None
-    if isinstance(record, dict) and record.get("format") == FORMAT:
-        if type(version := record.get("version")) is int and version != VERSION:
-            raise InputError(f"{path} has format version {version}; this labbook reads {VERSION}.")
-        if _is_whole(record):
-            return record
-    elif FORMAT.encode() not in data and not (folder / "before" / "01.txt").exists():
+    damaged = InputError(f"{path} is damaged. Move it away to read the launches' files with --as-launches.")
+
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        if FORMAT.encode() in data or (folder / "before" / "01.txt").exists():
+            raise damaged
         return None  # some other program's file of that name
-    raise InputError(f"{path} is damaged. Move it away to read the launches' files with --as-launches.")
+    version = record.get("version")
+    if type(version) is int and version != VERSION:
+        raise InputError(f"{path} has format version {version}; this labbook reads {VERSION}.")
+    if not _has_shape(record, RECORD_SHAPE) or not _is_consistent(record):
+        raise damaged
+    return record
 
 
-def _is_whole(record: Record) -> bool:
-    if not _fits(record, SHAPE) or not record["order"]:
-        return False
-    planned = [(side, number) for number, pair in enumerate(record["order"], 1) for side in pair]
-    done = [(launch["side"], launch["number"]) for launch in record["launches"]]
-    builds = record.get("builds") or dict.fromkeys(SIDES)
-    has_both = all(sorted(sides) == sorted(SIDES) for sides in [*record["order"], builds])
-    return has_both and len(set(done)) == len(done) and set(done) <= set(planned)
-
-
-def _fits(value: Any, shape: Any) -> bool:
-    """Whether a JSON value has a shape such as `SHAPE`."""
+def _has_shape(value: Any, shape: Any) -> bool:
+    """Tell whether a JSON value has a shape such as `RECORD_SHAPE`."""
     if isinstance(shape, list):
-        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
+        return isinstance(value, list) and all(_has_shape(item, shape[0]) for item in value)
     if not isinstance(shape, dict):
         return isinstance(value, shape)
-    return isinstance(value, dict) and all(
-        _fits(value[name], part) if (name := key.rstrip("?")) in value else key.endswith("?")
-        for key, part in shape.items()
-    )
+    if not isinstance(value, dict):
+        return False
+    for key, field_shape in shape.items():
+        name = key.removesuffix("?")
+        is_fine = _has_shape(value[name], field_shape) if name in value else key.endswith("?")
+        if not is_fine:
+            return False
+    return True
+
+
+def _is_consistent(record: Record) -> bool:
+    """Tell whether the rounds and builds have both sides, and each launch was planned and done once."""
+    rounds, builds = record["order"], record.get("builds")
+    if not rounds or any(sorted(sides) != sorted(SIDES) for sides in rounds):
+        return False
+    if builds and sorted(builds) != sorted(SIDES):
+        return False
+    planned = {(side, number) for number, sides in enumerate(rounds, 1) for side in sides}
+    done = [(launch["side"], launch["number"]) for launch in record["launches"]]
+    return len(set(done)) == len(done) and set(done) <= planned
 
 
 def output_files(folder: Path, launch: Record) -> tuple[Path, Path]:
-    """Where a launch's standard output and standard error are kept."""
+    """Return the files that hold a launch's standard output and standard error."""
     stem = folder / launch["side"] / f"{launch['number']:02}"
     return stem.with_suffix(".txt"), stem.with_suffix(".log")
 
 
 def run_at(place: Path) -> Run | None:
-    """The run in this folder, or the side of one that this folder is; None for any other path."""
+    """Return the run in this folder, or the side of one that this folder is; None for any other path."""
     if not place.is_dir():
         return None
     folder, sides = place, set(SIDES)
-    if not (place / RECORD).exists() and place.resolve().name in SIDES:
-        folder, sides = place.resolve().parent, {place.resolve().name}
-        folder = place.parent if place.parent.resolve() == folder else folder  # as the user wrote it
+    resolved = place.resolve()
+    if resolved.name in SIDES and not (place / RECORD).exists():
+        sides = {resolved.name}
+        # Messages show the path as the user wrote it, where that leads to the same folder.
+        folder = place.parent if place.parent.resolve() == resolved.parent else resolved.parent
     record = read_record(folder)
     if record is None:
         return None
     launches = [launch for launch in record["launches"] if launch["side"] in sides]
-    return Run(folder, launches, missing=2 * len(record["order"]) - len(record["launches"]))
+    return Run(folder, launches, missing=len(SIDES) * len(record["order"]) - len(record["launches"]))
 
 
 def about(places: Iterable[Path]) -> list[str]:
-    """How the runs among these paths were made, a fact to a line."""
-    folders = dict.fromkeys(run.folder for place in places if (run := run_at(place)))
-    return list(
-        dict.fromkeys(format_cell(fact) for folder in folders for fact in _facts(read_record(folder) or {}))
-    )
+    """Say how the runs among these paths were made, a fact to a line and each fact once."""
+    facts = []
+    for run in filter(None, map(run_at, places)):
+        record = read_record(run.folder)
+        assert record
+        facts += _describe_programs(record)
+        if record.get("machine"):
+            facts.append(_describe_machine(record))
+        facts.append(_describe_launches(record))
+    return list(dict.fromkeys(map(format_cell, facts)))
 
 
-def _facts(record: Record) -> list[str]:
-    builds, models, machine = record.get("builds"), record.get("stand_ins", {}), record.get("machine", {})
+def _describe_programs(record: Record) -> list[str]:
+    stand_ins = record.get("stand_ins", {})
     commands = dict(record["commands"])
-    for path in models:  # where a stand-in was kept says nothing
-        commands = {side: line.replace(path, Path(path).name) for side, line in commands.items()}
-    facts = [f"{side.capitalize()}: {builds[side]['source'] if builds else commands[side]}" for side in SIDES]
-    if builds:
+    for path in stand_ins:  # where a stand-in model was kept says nothing
+        commands = {side: command.replace(path, Path(path).name) for side, command in commands.items()}
+    if builds := record.get("builds"):
         options = " ".join(builds["after"]["options"]) or "the default options"
-        facts += [f"Command: {commands['after']}", f"Built with: {options}; {builds['after']['compiler']}"]
-    facts += [f"Model: {name}, and not a real one" for name in models.values()]
-    devices = dict.fromkeys(name for launch in record["launches"] for name in launch.get("devices", []))
+        facts = [
+            f"Before: {builds['before']['source']}",
+            f"After: {builds['after']['source']}",
+            f"Command: {commands['after']}",
+            f"Built with: {options}; {builds['after']['compiler']}",
+        ]
+    else:
+        facts = [f"Before: {commands['before']}", f"After: {commands['after']}"]
+    return facts + [f"Model: {name}, and not a real one" for name in stand_ins.values()]
+
+
+def _describe_machine(record: Record) -> str:
+    machine = record["machine"]
+    devices = [name for launch in record["launches"] for name in launch.get("devices", [])]
     parts = [*devices, machine.get("cpu"), f"{machine.get('cores')} cores", machine.get("system")]
-    facts += [f"Launched on: {', '.join(dict.fromkeys(filter(None, parts)))}"] * bool(machine)
-    planned, done = len(record["order"]), len(record["launches"])
-    method = f"Launches: {planned} a side, in turn"
-    if done < 2 * planned:
-        method = f"Launches: only {done} of the {2 * planned} that were planned, in turn"
-    method += f", after {record.get('warm_up')} discarded" * bool(record.get("warm_up"))
-    return [
-        *facts,
-        method + f", with pauses of {format_cell(record.get('cool_down'))} s" * bool(record.get("cool_down")),
-    ]
+    distinct_parts = dict.fromkeys(part for part in parts if part)
+    return f"Launched on: {', '.join(distinct_parts)}"
+
+
+def _describe_launches(record: Record) -> str:
+    rounds, done = len(record["order"]), len(record["launches"])
+    planned = len(SIDES) * rounds
+    if done < planned:
+        text = f"Launches: only {done} of the {planned} that were planned, in turn"
+    else:
+        text = f"Launches: {rounds} a side, in turn"
+    if record.get("warm_up"):
+        text += f", after {record['warm_up']} discarded"
+    if record.get("cool_down"):
+        text += f", with pauses of {format_cell(record['cool_down'])} s"
+    return text

@@ -9,7 +9,7 @@ from benchdata.text.numbers import Unreadable, count, number, positive
 from benchdata.text.spellings import setting_value
 
 # These stay text, also where they look like numbers.
-WORDS = {
+TEXT_COLUMNS = {
     "source",
     "tool",
     "unit",
@@ -22,15 +22,17 @@ WORDS = {
     STATED_BASELINE,
     PROBLEMS,
 }
-FROM_A_RUN = re.compile(r"(before|after)[/\\]\d+\.(txt|log) \S+\+00:00$")  # its file, and its clock
+# The file and the time of a run's launch: `run/before/01.txt 2026-01-02T03:04:05+00:00`
+FROM_A_RUN = re.compile(r"(before|after)[/\\]\d+\.(txt|log) \S+\+00:00$")
 
 
 def knows(titles: dict[str, str]) -> bool:
+    """Tell whether a table or an object with these columns is one that we saved."""
     return {"tool", "phase", "value", "unit"} <= set(titles)
 
 
 def measure(row: Record, titles: dict[str, str]) -> list[Record]:
-    """The saved row, which keeps the file and line that it first came from."""
+    """Return the saved row, which keeps the file and line that it first came from."""
     cells = {_name(name, titles): _restore(name, cell) for name, cell in row.items() if name.strip()}
     record = {name: cell for name, cell in cells.items() if cell is not None}
     record["phase"] = str(record.get("phase")).lower()
@@ -48,11 +50,11 @@ def measure(row: Record, titles: dict[str, str]) -> list[Record]:
 
 
 def _name(name: str, titles: dict[str, str]) -> str:
-    """Settings are already named: an operation's `b` must not become batched-bench's `B`."""
+    """Keep a setting's saved name: an operation's `b` must not become batched-bench's `B`."""
     return titles[name] if titles["tool"] == "tool" and name not in COLUMNS else name
 
 
 def _restore(name: str, cell: Any) -> Any:
     """Undo the apostrophe that keeps a spreadsheet from running text as a formula."""
     cell = re.sub(r"^'(?=['=+\-@])", "", cell) if isinstance(cell, str) else cell
-    return str(cell) if cell not in ("", None) and name in WORDS else setting_value(cell)
+    return str(cell) if cell not in ("", None) and name in TEXT_COLUMNS else setting_value(cell)

@@ -7,13 +7,19 @@ from benchdata.errors import InputError
 from benchdata.table import Record
 from benchdata.text.numbers import Unreadable
 from benchdata.text.side_words import parse_label
-from benchdata.text.workloads import OTHER_MEASURE, TEST, TIME_NAME, named_work, phase_of_time
-from benchdata.units import ANY_UNIT, is_time, known_unit, unit_name
+from benchdata.text.workloads import (
+    OTHER_MEASURE,
+    TEST,
+    TIME_NAME,
+    phase_of_time,
+    split_work,
+    units_in_sentence,
+)
+from benchdata.units import is_time, known_unit
 
 MAX_CAPTION_LINES = 3
-MAX_TITLE_WORDS = 5  # a longer line is a sentence, in which `prompt` or `time` may mean anything
-UNIT_IN_TEXT = re.compile(rf"(?<![^\W_])(?<![/'.])(?:{ANY_UNIT})(?![^\W_]|/)", re.IGNORECASE)
-ALSO_WORDS = {"s", "us", "ns", "sec", "secs", "seconds"}  # or parts of names, as in Q4_K_S
+MAX_SHORT_LINE_WORDS = 5  # a longer line is a sentence, in which `prompt` or `time` may mean anything
+# `lower is better`, `latency`, `wall clock` or `in milliseconds`
 SPEAKS_OF_TIMES = re.compile(
     r"(?:lower|less|smaller) is better|\blatenc(?:y|ies)\b|\bwall[ -]?(?:clock|time)\b"
     r"|\bin (?:[mµ]s|(?:m|u|milli|micro)?sec(?:ond)?s)\b",
@@ -30,8 +36,8 @@ class Given:
 
     def __post_init__(self) -> None:
         if self.unit:
-            known_unit(self.unit)
-        if self.test and named_work(str(self.test))[0] is None:
+            known_unit(self.unit)  # refuses any other
+        if self.test and split_work(str(self.test))[0] is None:
             raise InputError(f"--test needs one such as tg128, 'pp512 @ d4096' or prompt, not {self.test!r}.")
 
 
@@ -39,69 +45,74 @@ class Given:
 class Caption:
     """The lines above a table, the nearest first, with what the user has given.
 
-    `speaks_of_times` says that some part of the text does, so that bare figures may be no rates.
+    `speaks_of_times` says that some part of the text does, so that bare numbers may be no rates.
     """
 
     given: Given
     lines: tuple[str, ...] = ()
     speaks_of_times: bool = False
 
-    @property
     def announces_results(self) -> bool:
-        """Whether the figures below are results, whatever their columns are called."""
+        """Tell whether the numbers below are results, whatever their columns are called."""
         nearest = self.lines[0] if self.lines else ""
         return bool(self.given.unit or units_in_sentence(nearest) or TEST.search(nearest))
 
-    @property
-    def is_of_other_measure(self) -> bool:
-        """As under `Perplexity`, but not under `RTX 4090, 24 GB`."""
-        return any(OTHER_MEASURE.search(line) for line in self._titles() if not re.search(r"\d", line))
-
-    def unit(self) -> str | None:
-        """Return the user's unit, or else that of the nearest line that names any."""
-        named = next(filter(None, map(units_in_sentence, self.lines)), set[str]())
-        above = named.pop() if len(named) == 1 else None
-        if self.given.unit and above and is_time(above) != is_time(self.given.unit):
-            raise Unreadable(f"the text above the table says {above}, but --unit says {self.given.unit}")
-        return known_unit(self.given.unit) if self.given.unit else above
-
-    def work(self) -> Record | None:
-        """Return the user's test, or else the one test or phase that the nearest such line names."""
-        if self.given.test:
-            return named_work(self.given.test)[0]
-        for line in self.lines:
-            work, rest = named_work(line)
-            if work and ("pp" in work or line in self._titles()):
-                other, _ = named_work(rest)
-                is_alone = other is None or other in (work, {"phase": work["phase"]})
-                return work if is_alone else None
-        phase = next(filter(None, map(phase_of_time, self._titles() + self._with_time_unit())), None)
-        return {"phase": phase} if phase else None
+    def names_other_measure(self) -> bool:
+        """Tell whether this is a caption such as `Perplexity`. `RTX 4090, 24 GB` is none."""
+        return any(OTHER_MEASURE.search(line) for line in self._short_lines() if not re.search(r"\d", line))
 
     def doubts_rates(self) -> bool:
-        """Tell whether figures without a unit may be something else than t/s."""
-        names_time = any(TIME_NAME.search(line) for line in self._titles())
-        return self.speaks_of_times or names_time or bool(self._with_time_unit()) or self.is_of_other_measure
+        """Tell whether numbers without a unit may be something else than t/s."""
+        names_time = any(TIME_NAME.search(line) for line in self._short_lines())
+        names_time_unit = bool(self._lines_with_time_unit())
+        return self.speaks_of_times or names_time or names_time_unit or self.names_other_measure()
 
-    def _with_time_unit(self) -> list[str]:
+    def unit(self) -> str | None:
+        """Return the user's unit, or else the one unit of the nearest line that names any."""
+        nearest_units = next(filter(None, map(units_in_sentence, self.lines)), set[str]())
+        above = nearest_units.pop() if len(nearest_units) == 1 else None
+        if not self.given.unit:
+            return above
+        if above and is_time(above) != is_time(self.given.unit):
+            raise Unreadable(f"the text above the table says {above}, but --unit says {self.given.unit}")
+        return known_unit(self.given.unit)
+
+    def work(self) -> Record | None:
+        """Return the user's test, or else the one test or phase of the nearest line that names any."""
+        if self.given.test:
+            return split_work(self.given.test)[0]
+        for line in self.lines:
+            work, rest = split_work(line)
+            if work and ("pp" in work or line in self._short_lines()):
+                other_work, _ = split_work(rest)
+                is_only_one = other_work in (None, work, {"phase": work["phase"]})
+                return work if is_only_one else None
+        for line in self._short_lines() + self._lines_with_time_unit():
+            if phase := phase_of_time(line):
+                return {"phase": phase}
+        return None
+
+    def _lines_with_time_unit(self) -> list[str]:
         return [line for line in self.lines if any(map(is_time, units_in_sentence(line)))]
 
-    def _titles(self) -> list[str]:
-        return [line for line in self.lines if len(line.split()) <= MAX_TITLE_WORDS]
+    def _short_lines(self) -> list[str]:
+        return [line for line in self.lines if len(line.split()) <= MAX_SHORT_LINE_WORDS]
 
 
-class Captions:
-    """Follows the text between tables. A caption holds until other text comes, but not a mere side."""
+class CaptionFinder:
+    """Takes the text between tables. A caption holds until other text comes, but not a mere side."""
 
     def __init__(self, given: Given, last_line: str) -> None:
         self.given = given
         self.lines: list[str] = []
-        self.has_results = False
+        self.has_results = False  # whether any have come since the latest of those lines
         # A note at the very end counts from the start. A remark on latency there is no such note.
         self.speaks_of_times = bool(SPEAKS_OF_TIMES.search(last_line.lower().replace("latency", "")))
 
     def take(self, words: str) -> None:
-        self.speaks_of_times |= bool(SPEAKS_OF_TIMES.search(words))
+        """Note a line of text, without its markup."""
+        if SPEAKS_OF_TIMES.search(words):
+            self.speaks_of_times = True
         label = parse_label(words)
         if not words or (label.side and not label.rest):
             return
@@ -110,31 +121,5 @@ class Captions:
         self.has_results = False
 
     def current(self) -> Caption:
+        """Return the caption of a table that starts here."""
         return Caption(self.given, tuple(self.lines), self.speaks_of_times)
-
-
-def units_in_sentence(sentence: str) -> set[str]:
-    """Find the units that a line of text names, as in `Latency (ms)` or `all in seconds`."""
-    words = TEST.sub("test", sentence)
-    units = [unit for unit in UNIT_IN_TEXT.finditer(words) if _stands_out(unit)]
-    # In `200 ms`, the unit belongs to that one number.
-    return {known_unit(unit[0]) for unit in units if not re.search(r"\d $", words[: unit.start()])}
-
-
-def split_unit(title: str) -> tuple[str | None, str]:
-    """Return the unit in a column's or a row's title, and the title without it."""
-    for unit in UNIT_IN_TEXT.finditer(title):
-        ends_title = title.split()[-1] == unit[0] and unit.end() == len(title)
-        if _stands_out(unit) or (ends_title and unit[0].islower()):
-            return unit_name(unit[0]), title[: unit.start()] + title[unit.end() :]
-    return None, title
-
-
-def _stands_out(unit: re.Match[str]) -> bool:
-    """A unit that is also a word counts in brackets, after `in`, or right after the name of a time."""
-    if unit[0].lower() not in ALSO_WORDS:
-        return True
-    before = unit.string[: unit.start()]
-    is_set_apart = re.search(r"(?:(?<![^\W_])[(\[]|\bin )$", before) and unit[0] not in ("S", "US")
-    time = TIME_NAME.search(before)
-    return bool(is_set_apart or (time and not before[time.end() :].strip(" ,_([")))

@@ -3,15 +3,16 @@
 import csv
 import re
 
-from benchdata.text.numbers import ARROW, FIGURE
+from benchdata.text.numbers import is_number
 from benchdata.text.side_words import names_side
 
-RULE = re.compile(r"[\s|:+=-]*")
-LONE_RESULT = re.compile(r"±|\| *(pp|tg) ?\d")
+RULE = re.compile(r"[\s|:+=-]*")  # `| --- | ---: |`, or a blank line
+PART_OF_RESULT = re.compile(r"±|\| *(pp|tg) ?\d")  # `5.0 ± 0.1` or `| tg128`
 DIFF_MARKS = {"-": "before", "+": "after"}
 
 
-def split(line: str, separator: str) -> list[str]:
+def split_cells(line: str, separator: str) -> list[str]:
+    """Cut a line at a separator. Two spaces stand for any run of them."""
     if separator not in line or len(line) > csv.field_size_limit():
         return [line]
     if separator == "|":
@@ -22,47 +23,35 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
-def fitted(line: str, separator: str, count: int) -> list[str]:
-    """The cells of a table that has `count` columns, without what runs into the line from outside."""
-    cells = split(line, separator)
-    while len(cells) > count and not cells[-1]:
+def fit_cells(line: str, separator: str, width: int) -> list[str]:
+    """Cut a line of a table with `width` columns, and drop text that runs into it from outside.
+
+    If that text names a side, as in `| tg8 | 5.0 | <- PR`, it moves into the first cell: `tg8 (PR)`.
+    """
+    cells = split_cells(line, separator)
+    while len(cells) > width and not cells[-1]:
         cells.pop()
-    if separator != "|" or len(cells) <= count:
+    if separator != "|" or len(cells) <= width:
         return cells
-    starts, ends = line.lstrip().startswith("|"), line.rstrip().endswith("|")
-    inside, outside = (cells[:count], cells[count:]) if starts else (cells[-count:], cells[:-count])
-    words = " ".join(outside)
-    mark = DIFF_MARKS.get(words, words.strip("<-: "))
-    if len(outside) == 1 and names_side(mark) and words != "main:":
-        return [f"{inside[0]} ({mark})", *inside[1:]]
-    return inside if starts != ends and not any(map(is_figure, outside)) else cells
+
+    starts_with_pipe = line.lstrip().startswith("|")
+    ends_with_pipe = line.rstrip().endswith("|")
+    if starts_with_pipe:
+        inside, outside = cells[:width], cells[width:]
+    else:
+        inside, outside = cells[-width:], cells[:-width]
+    if len(outside) == 1 and outside[0] != "main:":  # which is how a program logs
+        side = DIFF_MARKS.get(outside[0], outside[0].strip("<-: "))
+        if names_side(side):
+            return [f"{inside[0]} ({side})", *inside[1:]]
+    is_stray_text = starts_with_pipe != ends_with_pipe and not any(map(is_number, outside))
+    return inside if is_stray_text else cells
 
 
-def is_figure(cell: str) -> bool:
-    """Not a commit such as 1234567 or 12e4567, which a title may be."""
-    return bool(FIGURE.fullmatch(ARROW.split(cell)[0])) and not re.fullmatch(r"[0-9a-f]{7,}", cell)
-
-
-def divider(line: str) -> str:
-    """The words of a row that has only one, such as `| master | | |`; any other line as it is."""
-    filled = [cell for cell in split(line, "|") if cell] if re.fullmatch(r"\|.*\|\s*", line) else []
-    is_label = len(filled) == 1 and not LONE_RESULT.search(line) and not re.fullmatch(r"[\d.,]+", filled[0])
+def unwrap_label_row(line: str) -> str:
+    """Turn a row that holds only a label, such as `| master | | |`, into that label. Keep any other line."""
+    if not re.fullmatch(r"\|.*\|\s*", line) or PART_OF_RESULT.search(line):
+        return line
+    filled = [cell for cell in split_cells(line, "|") if cell]
+    is_label = len(filled) == 1 and not re.fullmatch(r"[\d.,]+", filled[0])
     return filled[0] if is_label else line
-
-
-def stacked(upper: list[str], lower: list[str]) -> list[str] | None:
-    """The titles of a header on two lines, whose upper titles each span several columns."""
-    if sum(map(bool, upper)) < 2 or any(map(is_figure, upper)):
-        return None
-    if len(upper) < len(lower):
-        plain = next(place for place, cell in enumerate([*lower, "end"]) if cell)
-        span, uneven = divmod(len(lower) - plain, max(1, len(upper) - plain))
-        upper = [] if uneven else upper[:plain] + [title for title in upper[plain:] for _ in range(span)]
-    if len(upper) != len(lower):
-        return None
-    titles, spanning = [], ""
-    for above, below in zip(upper, lower, strict=True):
-        spanning = above or spanning
-        adds_nothing = not below.strip("-") or above.endswith(below.strip("()[]"))  # as in a row of units
-        titles.append(above if adds_nothing else f"{spanning} {below}".strip())
-    return titles

@@ -7,6 +7,7 @@ import pandas as pd
 
 from benchdata.text.numbers import Unreadable
 
+# `24.03.2026`, `3/24/26` or `24-3-2026`
 THREE_NUMBERS = re.compile(r"(?<![\d:./-])(\d\d?)([./-])(\d\d?)[./-]\s?(\d{4}|\d\d)(?![\d:])")
 # Forms that have one reading: 2026-03-24, 20260324, 24 March 2026 or Mar 24, 2026, and 24-Mar-26.
 PLAIN_DATE = re.compile(r"^\d{4}[-/.]\d|^20\d{6}(?!\d)|[a-z]{3}.*\b\d{4}\b|^\d\d?-[a-z]{3}-\d\d$", re.I)
@@ -17,9 +18,11 @@ YEARS = range(2023, 2050)  # llama.cpp began in 2023
 def read_dates(cells: pd.Series) -> pd.Series:
     """Return a timestamp in UTC for each cell that is a date. All cells share one order of day and month."""
     texts = cells.astype(object).map(lambda cell: str(cell).strip(), na_action="ignore")
-    numeric = {text: found for text in texts.dropna().unique() if (found := THREE_NUMBERS.search(text))}
-    days = _only_reading(list(numeric.values()))
-    in_iso = {text: f"{day}{text[numeric[text].end() :]}" for text, day in zip(numeric, days, strict=True)}
+    matches = [match for match in map(THREE_NUMBERS.search, texts.dropna().unique()) if match]
+    in_iso = {}
+    for match, day in zip(matches, _only_reading(matches), strict=True):
+        time_of_day = match.string[match.end() :]
+        in_iso[match.string] = f"{day}{time_of_day}"
     texts = texts.map(lambda text: in_iso.get(text, text), na_action="ignore")
     is_plain = texts.map(lambda text: bool(PLAIN_DATE.search(str(text)))).astype(bool)
     return pd.to_datetime(texts.where(is_plain), errors="coerce", utc=True, format="mixed")
@@ -37,7 +40,8 @@ def _only_reading(written: list[re.Match[str]]) -> list[date]:
         return list(fitting.pop())
     # Dots are the habit of those who put the day first. The dates then have to run one way.
     days = readings[DAY_FIRST]
-    if all(found[2] == "." for found in written) and days and sorted(days) in (days, days[::-1]):
+    has_dots = all(found[2] == "." for found in written)
+    if has_dots and days and sorted(days) in (days, days[::-1]):
         return days
     raise Unreadable(
         f"nothing shows which number of the date {written[0][0]} is the day, and which the month"
@@ -49,8 +53,9 @@ def _read_as(written: list[re.Match[str]], order: str) -> list[date]:
     days = []
     for found in written:
         parts = dict(zip(order, map(int, found.group(1, 3, 4)), strict=True))
+        year = parts["y"] if parts["y"] > 99 else 2000 + parts["y"]
         try:
-            days.append(date(parts["y"] if parts["y"] > 99 else 2000 + parts["y"], parts["m"], parts["d"]))
+            days.append(date(year, parts["m"], parts["d"]))
         except ValueError:
             return []
     return days if all(day.year in YEARS for day in days) else []

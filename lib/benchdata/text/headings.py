@@ -1,33 +1,152 @@
-"""The labels above a result: headings, summaries and short bare lines."""
+"""Follow the labels above the results, and settle what they say about each result's side and heading.
+
+A label is a Markdown heading, the summary of a `<details>` block, or a short bare line.
+"""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 
-from benchdata.table import Record
-from benchdata.text.side_words import Label, parse_label
+from benchdata.settings import BUILD_COLUMNS
+from benchdata.table import COMMIT, Record
+from benchdata.text.side_words import Direction, Label, direction, parse_label
+
+# These two keys are in a record only until `settle_labels` has seen it.
+LABEL_COMMIT = "info_label_commit"  # the commit in a label, as in `PR (1a2b3c4)`
+SIDE_FROM_CELL = "side from cell"  # True where a cell of the record's row named its side
+LABEL_KEYS = {"side", "heading", "info_heading", LABEL_COMMIT}
+
+MAX_LABEL_LENGTH = 200
+MAX_LABEL_WORDS = 8
+MAX_ANNOUNCEMENT_WORDS = 16  # of a line that ends in a colon, or names the PR
+MIN_SENTENCE_WORDS = 8
+MAX_NESTING = 12  # more than that is no outline, but a program's chatter
+
+# The styles of a label, besides a Markdown heading's `#` to `######`.
+SUMMARY_STYLE, SIDE_STYLE, LINE_STYLE = "summary", "side", "line"
 
 SUMMARY = re.compile(r"<summary>(.*?)(?:</summary>|$)|^(.+)</summary>", re.IGNORECASE)
-HEADING = re.compile(r"(#{1,6}) +(.+)")
-TAG = re.compile(r"</?(?:details|summary|p|br|h\d|i|em)\b[^<>]*>", re.IGNORECASE)
+HEADING = re.compile(r"(#{1,6}) +(.+)")  # `## RTX 4070`
+ROOT_COMMAND = re.compile(r"^\S*/\S* -|\s-m\s")  # `./llama-bench -m a.gguf`, behind root's prompt `# `
+TAG = re.compile(r"</?(?:details|summary|p|br|h\d|i|em)\b[^<>]*>", re.IGNORECASE)  # `<details open>`
 DECORATION = " \t#*_`=~•·-–—:,^↑"
-SPEAKS_OF_EARLIER = re.compile(r"^(the )?above\b|\babove (is|was)\b", re.IGNORECASE)
+SPEAKS_OF_EARLIER = re.compile(r"^(the )?above\b|\babove (is|was)\b", re.IGNORECASE)  # `Above is master`
 PROGRAM_OUTPUT = re.compile(
-    r"""^(?:[$%❯➜]|\.{1,2}[/\\]|/|PS\s|\w:\\|(?:git|c?make|cd|export|time|sudo|python3?)\s)  # a command
-    | \s--?[a-z][\w-]*\s.*\s--?[a-z] | \.gguf\s+-  # its options
-    | \S[$#]\s | \w@(?!(?:[0-9a-f]{7,40}|b\d{4,5})\b(?!:\S))\w | \son\s\S+\s\[  # a prompt
-    | ^[\w.:\[\]/-]+\s*:\s+\S | [a-z]:\s+[-\d]+$ | ^sampler\s
-    | ^[\d.]+\s[IWED]\s | \w\s+=\s | \| | \t.*\t | \.\.\.  # a log line
-    | ^(?:OK|FAIL|Skipping|Testing\s\d|Backend\s|Device\s|\d+/\d+\s|=+\sRepacked)  # progress
-    | ^(?:CREATE|\)|\w+\s(?:TEXT|INTEGER|REAL)\b)""",
+    r"""^(?:[$%❯➜] | \.{1,2}[/\\] | / | PS\s | \w:\\)        # $ ls      ./llama-bench      PS C:\src
+    | ^(?:git|c?make|cd|export|time|sudo|python3?)\s         # git checkout master
+    | \s--?[a-z][\w-]*\s.*\s--?[a-z] | \.gguf\s+-            # bench -p 512 -n 128      a.gguf -fa 1
+    | \S[$#]\s | \son\s\S+\s\[                               # box:~$ ls      llama.cpp on master [!]
+    | \w@(?!(?:[0-9a-f]{7,40}|b\d{4,5})\b(?!:\S))\w          # me@box, but not main@1a2b3c4
+    | ^[\w.:\[\]/-]+\s*:\s+\S | [a-z]:\s+[-\d]+$             # load: done      sampler seed: 42
+    | ^sampler\s | ^[\d.]+\s[IWED]\s | \w\s+=\s              # 0.00.123 I loading      n_ctx = 512
+    | \| | \t.*\t | \.\.\.                                   # cells, or dots of progress
+    | ^(?:OK|FAIL|Skipping|Testing\s\d|Backend\s|Device\s)   # Backend 1/2: CUDA0
+    | ^(?:\d+/\d+\s|=+\sRepacked)                            # 2/2 backends passed
+    | ^(?:CREATE|\)|\w+\s(?:TEXT|INTEGER|REAL)\b)            # CREATE TABLE test (      avg_ts REAL,
+    """,
     re.VERBOSE,
 )
 
 
 @dataclass
-class Entry:
-    style: str  # `#` to `######`, `summary`, or for a bare line `side` or `line`
+class Section:
+    """The part of a text that one label stands above."""
+
+    style: str
     label: Label
     has_results: bool = False
+
+
+class Outline:
+    """Takes the lines between results, and keeps the labels that still hold, the outermost first.
+
+    A label replaces the last one of its style, with all that is nested in it. Any other label nests.
+    """
+
+    def __init__(self) -> None:
+        self.sections: list[Section] = []
+        self.side_section: Section | None = None  # the last one that named a side
+        self.in_log = False
+        self.cached_settings: Record | None = None
+
+    def take(self, line: str) -> bool:
+        """Note a line that holds no result. Return whether it was a label."""
+        line = line.strip()
+        section = _section_from(line, self.in_log)
+        if section and not self._is_remark(section):
+            self._open(section)
+        elif self.side_section is None and _is_sentence(line):
+            self._close_bare_line()
+        if "</details>" in line.lower():
+            self._close(SUMMARY_STYLE)
+        self.in_log = section is None and bool(plain_words(line)) and "```" not in line
+        return section is not None
+
+    def take_result(self) -> Record:
+        """Note that a result stands here. Return the side, heading and commit that the labels give it."""
+        self.in_log = False
+        if self.cached_settings is None:
+            for section in filter(None, [*self.sections, self.side_section]):
+                section.has_results = True
+            self.cached_settings = self._settings()
+        return self.cached_settings
+
+    def side_awaits_results(self) -> bool:
+        """Tell whether a label that is nothing but a side has had no results yet."""
+        section = self.side_section
+        return section is not None and not section.has_results and not section.label.rest
+
+    def _settings(self) -> Record:
+        labels = [section.label for section in self.sections]
+        settings: Record = {}
+        if self.side_section:
+            settings["side"] = self.side_section.label.side
+        if headings := [label.rest for label in labels if label.rest]:
+            settings["heading"] = ", ".join(headings)
+        if commits := [label.commit for label in labels if label.commit]:
+            settings[LABEL_COMMIT] = commits[-1]
+        return settings
+
+    def _is_remark(self, section: Section) -> bool:
+        """Tell whether a label only comments on the side above it, as `Rebased on master` below `PR:`."""
+        if not self.side_section or not self.side_awaits_results():
+            return False
+        is_next_heading = section.style != SIDE_STYLE and section.style == self.side_section.style
+        return bool(section.label.side and section.label.rest) and not is_next_heading
+
+    def _open(self, section: Section) -> None:
+        unused = [other for other in self.sections if not other.has_results]
+        if section.style.startswith("#"):
+            as_deep_or_deeper = [old.style for old in self.sections if old.style.startswith(section.style)]
+            for style in as_deep_or_deeper:
+                self._close(style)
+        elif all(other.style == section.style for other in unused):
+            # Two labels in a row replace two, as when both the machine and the model change.
+            self.sections = self.sections[: len(self.sections) - len(unused)]
+            self._close(section.style)
+            self.sections += unused[-2:]
+        if len(self.sections) < MAX_NESTING:
+            self.sections.append(section)
+        if section.label.side:
+            self.side_section = section
+        self.cached_settings = None
+
+    def _close(self, style: str) -> None:
+        """End the innermost section of this style, with all that is nested in it."""
+        places = [place for place, section in enumerate(self.sections) if section.style == style]
+        if not places:
+            return
+        closed = self.sections[places[-1] :]
+        self.sections = self.sections[: places[-1]]
+        self.cached_settings = None
+        # A side holds until the next one, or to the end of the section that it stands in.
+        if style != LINE_STYLE and any(section is self.side_section for section in closed):
+            self.side_section = None
+
+    def _close_bare_line(self) -> None:
+        """End a label such as `On the laptop:`, which does not reach over prose to a later table."""
+        if self.sections and self.sections[-1].style == LINE_STYLE and self.sections[-1].has_results:
+            self._close(LINE_STYLE)
 
 
 def plain_words(line: str) -> str:
@@ -35,114 +154,92 @@ def plain_words(line: str) -> str:
     return TAG.sub("", line).replace("`", "").strip(DECORATION)
 
 
-def _summary(line: str) -> Entry | None:
-    found = SUMMARY.search(line)
-    return Entry("summary", parse_label(plain_words(found[1] or found[2] or ""))) if found else None
-
-
-def _heading(line: str) -> Entry | None:
-    """`## RTX 4070`, but not a command behind root's prompt."""
-    found = HEADING.match(line)
-    if not found or re.search(r"^\S*/\S* -|\s-m\s", found[2]):
+def _section_from(line: str, in_log: bool) -> Section | None:
+    """Return the section that a line opens, or None if it is no label."""
+    if len(line) > MAX_LABEL_LENGTH or line.startswith(("```", "~~~")):
         return None
-    return Entry(found[1], parse_label(plain_words(found[2])))
-
-
-def _side_before_colon(line: str) -> Entry | None:
-    """`master: anything`. But `main: anything` is how a program logs."""
-    lead, colon, tail = plain_words(line).partition(":")
-    named, told = parse_label(lead), parse_label(tail)
-    if not colon or not named.side or named.rest or (lead == "main" and told.rest):
+    if summary := SUMMARY.search(line):
+        return Section(SUMMARY_STYLE, parse_label(plain_words(summary[1] or summary[2] or "")))
+    heading = HEADING.match(line)
+    if heading and not ROOT_COMMAND.search(heading[2]):
+        return Section(heading[1], parse_label(plain_words(heading[2])))
+    label = _side_before_colon(line) or _bare_label(line, in_log)
+    if label is None:
         return None
-    return Entry("side", Label(named.side, told.commit))
+    return Section(SIDE_STYLE if label.side else LINE_STYLE, label)
 
 
-def _bare(line: str, in_log: bool) -> Entry | None:
-    """`Gen4`, or `With this PR I get:`; not a sentence, a command or a line of a log."""
-    words, announces = plain_words(line), line.endswith(":")
-    if not re.search(r"[^\W\d]", words) or PROGRAM_OUTPUT.search(words) or SPEAKS_OF_EARLIER.search(words):
+def _side_before_colon(line: str) -> Label | None:
+    """Read a line such as `master: anything`."""
+    before, colon, after = plain_words(line).partition(":")
+    lead, tail = parse_label(before), parse_label(after)
+    if not colon or not lead.side or lead.rest:
         return None
-    label = parse_label(f"#{words}" if re.match(r"#\d", line) else words)  # it cites a pull request
-    is_long = len(words.split()) > (16 if announces or label.side == "PR" else 8)
-    is_prose = words.endswith((".", "!", "?")) or (in_log and not announces) or re.match(r"#\d", line)
-    return None if is_long or (is_prose and label.rest) else Entry("side" if label.side else "line", label)
+    if before == "main" and tail.rest:  # `main: anything` is how a program logs
+        return None
+    return Label(lead.side, tail.commit)
+
+
+def _bare_label(line: str, in_log: bool) -> Label | None:
+    """Read a line such as `Gen4` or `With this PR I get:`, but no sentence, command or line of a log."""
+    words = plain_words(line)
+    has_letter = re.search(r"[^\W\d]", words)
+    if not has_letter or PROGRAM_OUTPUT.search(words) or SPEAKS_OF_EARLIER.search(words):
+        return None
+    cites_pull_request = bool(re.match(r"#\d", line))
+    label = parse_label(f"#{words}" if cites_pull_request else words)
+    announces = line.endswith(":")
+    max_words = MAX_ANNOUNCEMENT_WORDS if announces or label.side == "PR" else MAX_LABEL_WORDS
+    if len(words.split()) > max_words:
+        return None
+    is_prose = words.endswith((".", "!", "?")) or cites_pull_request or (in_log and not announces)
+    return None if is_prose and label.rest else label
 
 
 def _is_sentence(line: str) -> bool:
-    return len(re.findall(r"\b[a-z]+\b", line)) >= 8 and not PROGRAM_OUTPUT.search(plain_words(line))
+    word_count = len(re.findall(r"\b[a-z]+\b", line))
+    return word_count >= MIN_SENTENCE_WORDS and not PROGRAM_OUTPUT.search(plain_words(line))
 
 
-class Headings:
-    """A label replaces the last one of its style, with all below it. Any other nests."""
+def settle_labels(records: list[Record]) -> None:
+    """Decide, in place, what a file's labels mean. That shows only once all of the file has been read."""
+    labelled = [record for record in records if not LABEL_KEYS.isdisjoint(record)]
+    _name_the_other_side(labelled)
+    _tell_commits_apart(labelled)
+    # One heading over everything is a title: it tells no rows apart.
+    if len(labelled) == len(records) and len({record.get("heading") for record in labelled}) == 1:
+        for record in labelled:
+            if "heading" in record:
+                record["info_heading"] = record.pop("heading")
 
-    def __init__(self) -> None:
-        self.stack: list[Entry] = []
-        self.side: Entry | None = None
-        self.in_log = False
-        self.stated: Record | None = None
 
-    def take(self, line: str) -> bool:
-        """Note a line that holds no result. Returns whether it was a label."""
-        line = line.strip()
-        entry = None
-        if len(line) <= 200 and not line.startswith(("```", "~~~")):
-            entry = _summary(line) or _heading(line) or _side_before_colon(line) or _bare(line, self.in_log)
-        if entry and not self._is_remark(entry):
-            self._push(entry)
-        elif self.side is None and _is_sentence(line):
-            self._end_caption()
-        if "</details>" in line.lower():
-            self._close("summary")
-        self.in_log = not entry and bool(plain_words(line)) and "```" not in line
-        return entry is not None
+def _name_the_other_side(records: list[Record]) -> None:
+    """Where a table's cells name only one side, give its other rows their build or the opposite side."""
+    tables = defaultdict(list)
+    for record in records:
+        tables[record.get("info_table")].append(record)
+    for table in tables.values():
+        named_sides = set()
+        for record in table:
+            if record.pop(SIDE_FROM_CELL, False) and record["side"]:
+                named_sides.add(record["side"])
+        if len(named_sides) != 1:
+            continue
+        opposite = "before" if direction(named_sides.pop()) is Direction.CHANGE else "after"
+        for record in table:
+            if not record.get("side"):
+                build_columns = [name for name in BUILD_COLUMNS if name in record]
+                record["side"] = str(record.pop(build_columns[0])) if build_columns else opposite
 
-    def waits_for_results(self) -> bool:
-        """Whether a label that is nothing but a side has had no results yet."""
-        return bool(self.side and not self.side.has_results and not self.side.label.rest)
 
-    def settings(self) -> Record:
-        """What the labels say about a result that stands here."""
-        self.in_log = False
-        if self.stated is None:
-            for entry in filter(None, [*self.stack, self.side]):
-                entry.has_results = True
-            labels = [entry.label for entry in self.stack]
-            stated = {
-                "side": self.side and self.side.label.side,
-                "heading": ", ".join(label.rest for label in labels if label.rest),
-                "info_label_commit": next((label.commit for label in labels[::-1] if label.commit), None),
-            }
-            self.stated = {name: value for name, value in stated.items() if value}
-        return self.stated
-
-    def _is_remark(self, entry: Entry) -> bool:
-        """`Rebased on master` right below `PR:` does not change the side."""
-        is_sibling = self.side and entry.style == self.side.style != "side"
-        return bool(entry.label.side and entry.label.rest and self.waits_for_results() and not is_sibling)
-
-    def _end_caption(self) -> None:
-        """A bare line such as `On the laptop:` does not reach over prose to a later table."""
-        if self.stack and self.stack[-1].style == "line" and self.stack[-1].has_results:
-            self._close("line")
-
-    def _push(self, entry: Entry) -> None:
-        fresh = [other for other in self.stack if not other.has_results]
-        if entry.style.startswith("#"):
-            for style in [other.style for other in self.stack if other.style.startswith(entry.style)]:
-                self._close(style)
-        elif all(other.style == entry.style for other in fresh):
-            # Two labels in a row replace two, as when both the machine and the model change.
-            self.stack = self.stack[: len(self.stack) - len(fresh)]
-            self._close(entry.style)
-            self.stack += fresh[-2:]
-        if len(self.stack) < 12:  # more than that is no outline, but a program's chatter
-            self.stack.append(entry)
-        self.side, self.stated = entry if entry.label.side else self.side, None
-
-    def _close(self, style: str) -> None:
-        places = [place for place, entry in enumerate(self.stack) if entry.style == style]
-        if places:
-            closed, self.stack, self.stated = self.stack[places[-1] :], self.stack[: places[-1]], None
-            # A side holds until the next one, or to the end of the section that it stands in.
-            if style != "line" and any(entry is self.side for entry in closed):
-                self.side = None
+def _tell_commits_apart(records: list[Record]) -> None:
+    """Make two sides of `PR (1a2b3c4)` and `PR (5d6e7f8)` under one heading. A missing commit makes none."""
+    commits = defaultdict(set)
+    for record in records:
+        if LABEL_COMMIT in record:
+            commits[record.get("side"), record.get("heading")].add(record[LABEL_COMMIT])
+    for record in records:
+        if commit := record.pop(LABEL_COMMIT, None):
+            if record.get("side") and len(commits[record["side"], record.get("heading")]) > 1:
+                record["side"] += f" {commit}"
+            record.setdefault(COMMIT, commit)

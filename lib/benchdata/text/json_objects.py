@@ -11,6 +11,7 @@ Piece = tuple[int, str | Record]  # a line or an object, with the number of the 
 MAX_DEPTH = 100
 OPENING = re.compile(r'\{\s*+(?:"[^"]{0,200}+"\s*+:|$)')  # `{"model":`, or a `{` that ends its line
 C_NAN = re.compile(r'": -?(?:nan(?:\(ind\))?|inf)\b')  # `"speed": -nan`
+NEXT_JSONL_ROW = '\n{"'  # it is no part of the row above, even if that was cut off inside a list
 DECODER = json.JSONDecoder(strict=False)  # the tools do not escape tabs
 
 
@@ -25,8 +26,8 @@ class Decoded(NamedTuple):
     """An object, with the index of its last line and the column behind its closing brace."""
 
     value: Record
-    index: int
-    column: int
+    end_index: int
+    end_column: int
 
 
 def with_json_nan(line: str) -> str:
@@ -51,7 +52,7 @@ def read_objects(lines: list[str], index: int) -> tuple[list[Piece], int]:
         if _is_too_deep(decoded.value):
             raise TooDeep(index + 1)
         pieces.append((index + 1, decoded.value))
-        index, column = decoded.index, decoded.column
+        index, column = decoded.end_index, decoded.end_column
     return pieces, index + 1
 
 
@@ -63,14 +64,17 @@ def _decode(lines: list[str], index: int, column: int) -> Decoded | None:
     """
     line_count = 1
     while True:
-        text = "\n".join(lines[index : index + line_count])
+        text, next_row = lines[index], ""
+        if line_count > 1:  # searching one long line again for each of its objects would be quadratic
+            text, next_row, _ = "\n".join(lines[index : index + line_count]).partition(NEXT_JSONL_ROW)
         try:
             value, end = DECODER.raw_decode(text, column)
         except RecursionError:
             raise TooDeep(index + 1) from None
         except ValueError as error:
             ran_out = isinstance(error, json.JSONDecodeError) and error.pos >= len(text)
-            if not ran_out or index + line_count >= len(lines):
+            has_more = not next_row and index + line_count < len(lines)
+            if not (ran_out and has_more):
                 return None
             line_count *= 8
         else:

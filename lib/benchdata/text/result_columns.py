@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,22 +9,23 @@ from itertools import permutations
 
 from benchdata.settings import BUILD_COLUMNS, SETTINGS
 from benchdata.table import Record
-from benchdata.text.captions import split_unit
-from benchdata.text.numbers import FIGURE, first_number, written_unit
+from benchdata.text.numbers import NUMBER_CELL, first_number, written_unit
 from benchdata.text.side_words import Direction, direction, names_side, parse_label
-from benchdata.text.workloads import OTHER_MEASURE, named_time, named_work
+from benchdata.text.workloads import MAX_TITLE_LENGTH, OTHER_MEASURE, split_time_name, split_unit, split_work
 from benchdata.units import is_time
 
-MAX_TITLE_LENGTH = 100
+# `Speedup`, `gain`, `Δ` or `change %`, but not the `diff` in a branch such as `me/diff-fix`
 RATIO = re.compile(
     r"(?<![\w/-])(?:speed[ -]?up|ratio|delta|change|diff(?:erence)?|gain|improvement|uplift|saved|savings?)"
     r"(?![\w/-])|[%Δ]",
     re.IGNORECASE,
 )
-# The times and the total from which batched-bench's two rates follow.
+# `t_pp s`, `t s` or `s t/s`: the times and the total from which batched-bench's two rates follow
 BATCHED_DETAIL = re.compile(r"(?<![a-z])t[_ ](?:pp|tg)(?![a-z])|(?<!\S)(?:t s|s t/s)(?!\S)")
-SPREAD = re.compile(r"(?<![a-z/-])(?:sd|std|stdd?ev|stderr|samples)(?![a-z-])")
+SPREAD = re.compile(r"(?<![a-z/-])(?:sd|std|stdd?ev|stderr|samples)(?![a-z-])")  # `old_sd` or `stddev`
+# `peak`, `max`, `median`, `p99` or `per request`
 STATISTIC = re.compile(r".*\bpeak\b.*|max(imum)?|min(imum)?|best|worst|median|p\d\d|(per )?req(uest)?", re.I)
+# Words in a title that are no side: `avg`, `speed`, or the `in` that is left of `(in ms)`
 FILLER = re.compile(
     r"(?<![a-z])(?:speed|throughput|bandwidth|avg|average|mean|in(?= *[)\]]?$))(?![a-z])", re.I
 )
@@ -35,7 +35,7 @@ NO_RESULTS = {*SETTINGS, *BUILD_COLUMNS, *COUNTS, "test", "build", "date", "test
 
 @dataclass(frozen=True)
 class Column:
-    """What a result column says of its figures.
+    """What a result column says of its numbers.
 
     `work` is None where each row names its own test, and `unit` where the title has none.
     `metric` says which time it is, such as `ttft`.
@@ -56,6 +56,11 @@ class Column:
     def holds_times(self) -> bool:
         return is_time(self.any_unit) if self.any_unit else bool(self.metric)
 
+    @property
+    def has_side_word(self) -> bool:
+        """Whether the title has a word such as `master`, and not only the name of some branch."""
+        return names_side(self.side or "")
+
 
 def result_columns(titles: dict[str, str], rows: Sequence[Record], is_announced: bool) -> dict[str, Column]:
     """Find the result columns by their titles and by the cells of the first rows.
@@ -63,26 +68,25 @@ def result_columns(titles: dict[str, str], rows: Sequence[Record], is_announced:
     With `is_announced`, the text or the user has said that this is a table of results.
     """
     sure: dict[str, Column] = {}
-    possible: dict[str, Column] = {}  # with a title that says nothing we know
+    candidates: dict[str, Column] = {}  # the sure ones, and those whose title says nothing that we know
     is_past_labels = False
     for name, title in titles.items():
         cells = [str(row[name]) for row in rows]
-        column = replace(_read_title(title), unit_in_cells=next(filter(None, map(written_unit, cells)), None))
-        has_figures = any(map(FIGURE.fullmatch, cells))
+        unit_in_cells = next(filter(None, map(written_unit, cells)), None)
+        column = replace(_read_title(title), unit_in_cells=unit_in_cells)
         if not _is_ruled_out(name, title, column, rows):
-            is_rate = column.work and ("pp" in column.work or re.match("s_|speed_", name))
-            if column.any_unit or is_rate or names_side(column.side or ""):
-                sure[name] = column
-            elif is_past_labels and (has_figures or not is_announced):
-                possible[name] = column
-        is_past_labels |= name == "test" or (is_announced and "test" not in titles)
+            is_rate = column.work and ("pp" in column.work or name.startswith(("s_", "speed_")))
+            if column.any_unit or is_rate or column.has_side_word:
+                sure[name] = candidates[name] = column
+            elif is_past_labels and (not is_announced or any(map(NUMBER_CELL.fullmatch, cells))):
+                candidates[name] = column
+        if name == "test" or (is_announced and "test" not in titles):
+            is_past_labels = True
 
     if any(column.any_unit for column in sure.values()):
         found = {name: column for name, column in sure.items() if _belongs_beside_units(column)}
-    elif len(sure) < 2:
-        found = {name: (sure | possible)[name] for name in titles if name in sure | possible}
     else:
-        found = sure
+        found = sure if len(sure) >= 2 else candidates
     means = {name: column for name, column in found.items() if not is_statistic(titles[name])}
     return _with_sides(means or found)
 
@@ -90,7 +94,8 @@ def result_columns(titles: dict[str, str], rows: Sequence[Record], is_announced:
 @lru_cache(maxsize=1024)
 def is_ratio(title: str) -> bool:
     """Tell whether this is the title of a typed speedup, also one that goes by `PR/master`."""
-    left, _, right = split_unit(title)[1].partition("/")
+    _, rest = split_unit(title)
+    left, _, right = rest.partition("/")
     is_quotient = {direction(left), direction(right)} == {Direction.BASELINE, Direction.CHANGE}
     return is_quotient or bool(RATIO.search(title.lower().replace("this change", "")))
 
@@ -98,11 +103,27 @@ def is_ratio(title: str) -> bool:
 @lru_cache(maxsize=1024)
 def is_statistic(title: str) -> bool:
     """Tell whether this is the title of a peak, a minimum or the like: another view of one side."""
-    return bool(STATISTIC.fullmatch(parse_label(_read_title(title).side or "").rest))
+    label = parse_label(_read_title(title).side or "")
+    return bool(STATISTIC.fullmatch(label.rest))
+
+
+@lru_cache(maxsize=1024)
+def _read_title(title: str) -> Column:
+    """Take a title apart. All that is not its unit, its work or the name of a time may be a side."""
+    unit, rest = split_unit(title)
+    work, rest = split_work(rest)
+    metric = ""
+    if unit is None or is_time(unit):
+        metric, rest = split_time_name(rest)
+    rest = FILLER.sub("", rest)
+    rest = re.sub(r"[(\[] *[)\]]", "", rest)  # brackets that are empty now
+    side = " ".join(rest.split()).strip(" _,:-")
+    side = re.sub(r"^[(\[]([^()]*)[)\]]$", r"\1", side)  # brackets around all of it
+    return Column(work, unit, side or None, metric)
 
 
 def _is_ruled_out(name: str, title: str, column: Column, rows: Sequence[Record]) -> bool:
-    """A cell with a rate's unit outweighs a title that would rule its column out."""
+    """Tell whether a column's title shows that it holds no results. Cells in t/s outweigh most titles."""
     words = title.lower()
     has_rates = column.unit_in_cells == "t/s"
     if len(title) > MAX_TITLE_LENGTH or BATCHED_DETAIL.search(words):
@@ -118,61 +139,55 @@ def _is_ruled_out(name: str, title: str, column: Column, rows: Sequence[Record])
 
 
 def _holds_differences(name: str, rows: Sequence[Record]) -> bool:
-    """Tell whether each of the column's figures has a sign, or is one other figure less another."""
+    """Tell whether each of the column's numbers has a sign, or is one other number less another."""
     for row in rows:
-        cell = str(row[name])
-        figure = first_number(cell)
-        others = [first_number(str(other)) for key, other in row.items() if key != name]
-        differences = [a - b for a, b in permutations(others, 2)]
-        if figure > 0 and not any(math.isclose(figure, d, rel_tol=0.02, abs_tol=0.1) for d in differences):
+        value = first_number(str(row[name]))
+        others = [first_number(str(cell)) for other, cell in row.items() if other != name]
+        is_difference = any(
+            math.isclose(value, left - right, rel_tol=0.02, abs_tol=0.1)
+            for left, right in permutations(others, 2)
+        )
+        if value > 0 and not is_difference:
             return False
     return True
 
 
 def _belongs_beside_units(column: Column) -> bool:
-    """Beside columns that state their unit, `master score` is something else."""
+    """Tell whether a column holds results too, beside some with a unit. `master score` does not."""
     return bool(column.any_unit or column.work or not parse_label(column.side or "").rest)
-
-
-@lru_cache(maxsize=1024)
-def _read_title(title: str) -> Column:
-    """All of a title that is not its work, its unit or the name of a time may be a side."""
-    unit, rest = split_unit(title)
-    work, rest = named_work(rest)
-    metric, rest = named_time(rest) if unit is None or is_time(unit) else ("", rest)
-    rest = re.sub(r"[(\[] *[)\]]", "", FILLER.sub("", rest))
-    label = " ".join(rest.split()).strip(" _,:-")
-    label = re.sub(r"^[(\[]([^()]*)[)\]]$", r"\1", label)
-    return Column(work, unit, label or None, metric)
 
 
 def _with_sides(columns: dict[str, Column]) -> dict[str, Column]:
     """Name each column's side. Words that two sides share, as in `master fa` and `PR fa`, are a setting."""
     labels = {name: parse_label(column.side or "") for name, column in columns.items()}
-    sides_by_rest = Counter(rest for rest, _ in {(label.rest, label.side) for label in labels.values()})
-    commits_by_side = Counter(side for side, _ in {(label.side, label.commit) for label in labels.values()})
-    subjects = {
-        name: (str(column.work), column.metric, column.holds_times) for name, column in columns.items()
-    }
-    columns_by_subject = Counter(subjects.values())
     # Where a rate stands alone, the sides are not columns, and the times beside it measure other things.
     has_lone_rate = any(
-        column.any_unit
-        and not column.holds_times
-        and not labels[name].side
-        and columns_by_subject[subjects[name]] == 1
+        column.any_unit and not column.holds_times and not column.has_side_word
         for name, column in columns.items()
+        if not _has_counterpart(name, columns)
     )
     named = {}
     for name, column in columns.items():
         label = labels[name]
-        is_plain_side = not label.rest or sides_by_rest[label.rest] > 1
-        if label.side and commits_by_side[label.side] == 1 and is_plain_side:
+        commits_of_side = {other.commit for other in labels.values() if other.side == label.side}
+        sides_with_rest = {other.side for other in labels.values() if other.rest == label.rest}
+        word_is_enough = len(commits_of_side) == 1 and (not label.rest or len(sides_with_rest) > 1)
+        if label.side and word_is_enough:
             named[name] = replace(column, side=label.side, heading=label.rest)
-        elif columns_by_subject[subjects[name]] > 1 and not (has_lone_rate and column.holds_times):
+        elif _has_counterpart(name, columns) and not (has_lone_rate and column.holds_times):
             named[name] = replace(column, side=column.side or "unmarked")
         elif column.holds_times:
             named[name] = replace(column, side=label.side, metric=f"{label.rest} {column.metric}".strip())
         else:
             named[name] = replace(column, side=label.side)
     return named
+
+
+def _has_counterpart(name: str, columns: dict[str, Column]) -> bool:
+    """Tell whether another column measures the same thing as this one."""
+    own = columns[name]
+    return any(
+        (other.work, other.metric, other.holds_times) == (own.work, own.metric, own.holds_times)
+        for other_name, other in columns.items()
+        if other_name != name
+    )

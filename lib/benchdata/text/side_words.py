@@ -5,32 +5,43 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 
-BEFORE = "before|master|mainline|main|baseline|original|upstream|old|unpatched"
-AFTER = "after|pr|pull request|patched|new"
-AFTER += "|this (?:branch|change|commit)|(?:(?<=with )|(?<=out )|the |my |this )patch"
-EVERYDAY = {"main", "original", "old", "new"}  # these name a side only in a short phrase
-TEMPORAL = {"before", "after", "old", "new"}  # in `before this PR`, the first word decides
+BASELINE_WORDS = "before|master|mainline|main|baseline|original|upstream|old|unpatched"
+CHANGE_WORDS = (
+    "after|pr|pull request|patched|new|this (?:branch|change|commit)"
+    "|(?:(?<=with )|(?<=out )|the |my |this )patch"  # `with patch` or `my patch`, but no bare `patch`
+)
+EVERYDAY_WORDS = {"main", "original", "old", "new"}  # these name a side only in a short phrase
+TEMPORAL_WORDS = {"before", "after", "old", "new"}  # in `before this PR`, the first word decides
 # These say which way a label points, but are too common to make a side of it.
 BASELINE_HINTS = {"base", "good", "working", "pre"}
 CHANGE_HINTS = {"bad", "broken", "regressed", "post"}
 FILLERS = {"the", "a", "and", "it", "this", "last", "first", "known", "build", "commit", "version", "results"}
-# A word inside a branch's or a file's name, as in fix-main-loop or main.cpp, names no side.
-SIDE = re.compile(
-    r"(?<![\w/.-])(?<!vs )(?<!vs\. )(?:(?:on|with|post|(without|w/o|pre|no))[ -])?"
+
+# A mention of a side: `master`, `on origin/main`, `without this PR`, `PR v2` or `PR reverted`.
+MENTION = re.compile(
+    r"(?<![\w/.-])(?<!vs )(?<!vs\. )"  # not in `fix-main-loop` or `vs master`
+    r"(?:(?:on|with|post|(?P<negation>without|w/o|pre|no))[ -])?"
     r"(?:(?:this|the|current|latest|my) )?(?:(?:origin|upstream)/)?"
-    rf"(?:({BEFORE})|({AFTER}))(?: branch| applied)?( v\d+)?( reverted)?"
-    rf"(?!\w|[.-][a-z]|/(?:{BEFORE}|{AFTER})\b)",
+    rf"(?:(?P<baseline>{BASELINE_WORDS})|(?P<change>{CHANGE_WORDS}))"
+    r"(?: branch| applied)?(?P<version> v\d+)?(?P<reverted> reverted)?"
+    rf"(?!\w|[.-][a-z]|/(?:{BASELINE_WORDS}|{CHANGE_WORDS})\b)",  # not in `main.cpp` or `before/after`
     re.IGNORECASE,
 )
-COMMIT = re.compile(
-    r"(?:(?:commit|build):? |@ ?)?(?<![\w.])((?=[a-f]*\d)[0-9a-f]{7,40}|b\d{4,5}"
-    r"|#\d+|(?<=pr[ /])\d{3,6})(?![\w.])",
+# `commit 1a2b3c4`, `@ b7423`, `#13496`, or the number in `PR 13496`
+COMMIT_IN_LABEL = re.compile(
+    r"(?:(?:commit|build):? |@ ?)?(?<![\w.])"
+    r"((?=[a-f]*\d)[0-9a-f]{7,40}|b\d{4,5}|#\d+|(?<=pr[ /])\d{3,6})(?![\w.])",
     re.IGNORECASE,
 )
-CUT = "\0"  # where a commit stood; like a comma, it ends a phrase
+COMMIT_GAP = "\0"  # where a commit stood; like a comma, it ends a phrase
 PHRASE_END = re.compile(r"[,:;()\[\]\0]| - ")
+# What stands between the sides in `master versus PR`, `before and after` or `old -> new`
 VERSUS = re.compile(r"\W*(?:versus|and|to|over|against|/|→|->|\|)\W*", re.IGNORECASE)
-LINKS_WORDS = re.compile(r"\+|\b(?:on|onto|into|of|from|against|to|over|with)\b", re.IGNORECASE)
+# What links the sides in `master + PR` or `PR on top of master`
+LINK = re.compile(r"\+|\b(?:on|onto|into|of|from|against|to|over|with)\b", re.IGNORECASE)
+IDLE_BRACKETS = re.compile(r"[(\[][\s,:@/-]*[)\]]|\(vs\b[^()]*\)")  # `( , )` or `(vs master)`
+
+Mention = re.Match[str]
 
 
 class Direction(IntEnum):
@@ -54,25 +65,27 @@ class Label:
 
 @lru_cache(maxsize=4096)  # most cells repeat from row to row
 def parse_label(text: str) -> Label:
-    written = re.sub(r"\b(pr)(?=\d)", r"\1 ", text, flags=re.IGNORECASE)
-    commit = max(COMMIT.findall(written), key=len, default=None)  # of `PR612@4fe21a9c`, the hash
-    text = COMMIT.sub(CUT, written)
-    words = [match for match in SIDE.finditer(text.replace("_", " ")) if _stands_out(match)]
-    if not words or _names_both(words):
-        return Label(None, commit, _trimmed(text))
-    # The first word counts, except in `master + PR` and `master with PR`.
-    is_added = "+" in text[words[0].end() : words[-1].start()] or words[-1][0].lower().startswith("with ")
-    side = _side_of(words[-1] if is_added else words[0])
-    for word in reversed(words):
-        text = text[: word.start()] + text[word.end() :]
-    rest = _trimmed(text)
-    if _contradict(words) or _hint(rest) not in (Direction.NONE, _direction_of_side(side)):
-        return Label(written, commit, points_both_ways=True)
+    """Take a heading, a column's title or a cell apart into its side, its commit and the rest."""
+    text = re.sub(r"\b(pr)(?=\d)", r"\1 ", text, flags=re.IGNORECASE)  # `PR612` is `PR 612`
+    commit = max(COMMIT_IN_LABEL.findall(text), key=len, default=None)  # of `PR 612@4fe21a9c`, the hash
+    words = COMMIT_IN_LABEL.sub(COMMIT_GAP, text)
+    mentions = [mention for mention in MENTION.finditer(words.replace("_", " ")) if _is_meant(mention)]
+    if not mentions or _is_title_of_both(mentions):
+        return Label(None, commit, _trim(words))
+
+    side = _side_of(_deciding_mention(mentions))
+    for mention in reversed(mentions):
+        words = words[: mention.start()] + words[mention.end() :]
+    rest = _trim(words)
+    rest_disagrees = _hinted_direction(rest) not in (Direction.NONE, _direction_of_side(side))
+    if rest_disagrees or _contradict_each_other(mentions):
+        return Label(text, commit, points_both_ways=True)
     return Label(side, commit, rest)
 
 
-def names_side(label: str) -> bool:
-    return parse_label(label).side is not None
+def names_side(text: str) -> bool:
+    """Tell whether a label names a side."""
+    return parse_label(text).side is not None
 
 
 def direction(text: str) -> Direction:
@@ -80,71 +93,91 @@ def direction(text: str) -> Direction:
     label = parse_label(text)
     if label.points_both_ways:
         return Direction.BOTH
-    return _direction_of_side(label.side) if label.side else _hint(label.rest)
+    return _direction_of_side(label.side) if label.side else _hinted_direction(label.rest)
 
 
-def subject_of(text: str) -> frozenset[str]:
-    """Return the words of a label that say something."""
+def content_words(text: str) -> frozenset[str]:
+    """Return the words of a label in lower case, without fillers such as `the`."""
     return frozenset(re.findall(r"[^\W_]+", text.lower())) - FILLERS
 
 
 def in_file_name(stem: str) -> Label:
     """Take a file's name such as `gen4-before` apart into its side and the rest."""
-    words = re.split(r"(?<=[-_ .])", stem)
-    sides = [parse_label(word.rstrip("-_ .")).side for word in words]
-    rest = "".join(word for word, side in zip(words, sides, strict=True) if not side)
-    return Label(next(filter(None, sides), None), None, rest.strip("-_ ."))
+    side, rest = None, ""
+    for word in re.split(r"(?<=[-_ .])", stem):  # each keeps the sign that follows it
+        if named := parse_label(word.rstrip("-_ .")).side:
+            side = side or named
+        else:
+            rest += word
+    return Label(side, None, rest.strip("-_ ."))
 
 
-def _side_of(word: re.Match[str]) -> str:
-    negation, old, new, version, reverted = word.groups()
-    name = (old or new).lower()
-    if negation or reverted:
+def _is_meant(mention: Mention) -> bool:
+    """Tell whether a word means a side, as in `new` or `CUDA, new`, but not in `New quant types`."""
+    if mention[0].lower() not in EVERYDAY_WORDS:
+        return True
+    words_before = PHRASE_END.split(mention.string[: mention.start()])[-1].split()
+    words_after = PHRASE_END.split(mention.string[mention.end() :])[0].split()
+    return not words_after or len(words_before + words_after) <= 1
+
+
+def _is_title_of_both(mentions: list[Mention]) -> bool:
+    """Tell whether a label announces a comparison, as `master vs PR` and `before and after` do."""
+    first, last = mentions[0], mentions[-1]
+    if re.match(r"[ \0]+vs\b", first.string[first.end() :]):
+        return True
+    means_baseline = [bool(mention["negation"] or mention["baseline"]) for mention in (first, last)]
+    return means_baseline[0] != means_baseline[1] and bool(VERSUS.fullmatch(_text_between(first, last)))
+
+
+def _deciding_mention(mentions: list[Mention]) -> Mention:
+    """Return the first mention, except in `master + PR` and `master with PR`."""
+    first, last = mentions[0], mentions[-1]
+    last_is_added = "+" in _text_between(first, last) or last[0].lower().startswith("with ")
+    return last if last_is_added else first
+
+
+def _contradict_each_other(mentions: list[Mention]) -> bool:
+    """Tell whether mentions clash, as in `master (after)`, but not in `PR on master` or `before this PR`."""
+    first, last = mentions[0], mentions[-1]
+    if _side_of(first) in TEMPORAL_WORDS or LINK.search(first.string[first.end() : last.end()]):
+        return False
+    return _direction_of_side(_side_of(first)) is not _direction_of_side(_side_of(last))
+
+
+def _text_between(first: Mention, last: Mention) -> str:
+    return first.string[first.end() : last.start()]
+
+
+def _side_of(mention: Mention) -> str:
+    """Return our name for the side that is mentioned."""
+    name = (mention["baseline"] or mention["change"]).lower()
+    if mention["negation"] or mention["reverted"]:
         name = "before"
     elif name in ("pr", "pull request"):
         name = "PR"
     elif name.endswith("patch"):
         name = "patched"
-    return name + (version or "")
+    return name + (mention["version"] or "")
 
 
 def _direction_of_side(side: str) -> Direction:
-    return Direction.BASELINE if re.match(BEFORE, side) else Direction.CHANGE
+    return Direction.BASELINE if re.match(BASELINE_WORDS, side) else Direction.CHANGE
 
 
-def _hint(rest: str) -> Direction:
-    """The direction of a text that says nothing else, such as `last good commit`."""
-    words = subject_of(rest)
+def _hinted_direction(text: str) -> Direction:
+    """Return the direction of a text that holds nothing but hints, such as `last good commit`."""
+    words = content_words(text)
     if words and words <= BASELINE_HINTS:
         return Direction.BASELINE
-    return Direction.CHANGE if words and words <= CHANGE_HINTS else Direction.NONE
+    if words and words <= CHANGE_HINTS:
+        return Direction.CHANGE
+    return Direction.NONE
 
 
-def _contradict(words: list[re.Match[str]]) -> bool:
-    """As in `master (after)`, but not in `PR on top of master` or `before this PR`."""
-    first, last = words[0], words[-1]
-    directions = {_direction_of_side(_side_of(word)) for word in (first, last)}
-    is_linked = LINKS_WORDS.search(first.string[first.end() : last.end()])
-    return len(directions) == 2 and not is_linked and _side_of(first) not in TEMPORAL
-
-
-def _stands_out(match: re.Match[str]) -> bool:
-    if match[0].lower() not in EVERYDAY:
-        return True
-    left = PHRASE_END.split(match.string[: match.start()])[-1]
-    right = PHRASE_END.split(match.string[match.end() :])[0]
-    return len(f"{left} {right}".split()) <= 1 or not right.strip()
-
-
-def _names_both(words: list[re.Match[str]]) -> bool:
-    """As in the title `master vs PR`, or `before and after`."""
-    first, last = words[0], words[-1]
-    is_mixed = bool(first[1] or first[2]) != bool(last[1] or last[2])
-    is_joined = is_mixed and VERSUS.fullmatch(first.string[first.end() : last.start()])
-    return bool(is_joined or re.match(r"[ \0]+vs\b", first.string[first.end() :]))
-
-
-def _trimmed(text: str) -> str:
-    text = re.sub(r"[(\[][\s,:@/-]*[)\]]|\(vs\b[^()]*\)", "", text.replace(CUT, ""))
-    text = " ".join(text.split()).replace(", ,", ",").strip(" ,:;-–@/_")
-    return re.sub(r"^\(([^()]*)\)$", r"\1", text)
+def _trim(text: str) -> str:
+    """Remove the brackets and commas that are left over once a side and a commit are taken out."""
+    text = IDLE_BRACKETS.sub("", text.replace(COMMIT_GAP, ""))
+    text = " ".join(text.split())
+    text = text.replace(", ,", ",").strip(" ,:;-–@/_")
+    return re.sub(r"^\(([^()]*)\)$", r"\1", text)  # brackets around all of it

@@ -24,12 +24,12 @@ def test_measurements_are_pinned(path):
 
 
 @each_file
-def test_recreated_tables_hold_every_posted_figure_in_order(path):
-    def figures(text):
+def test_recreated_tables_hold_every_posted_number_in_order(path):
+    def numbers(text):
         return re.findall(r"\b\d+\.\d{2,3}\b", text)
 
     cells = [cell for table in printed_tables(labbook.read(path)) for row in table.body for cell in row]
-    assert figures(" ".join(cells)) == figures(path.read_text(encoding="utf-8"))
+    assert numbers(" ".join(cells)) == numbers(path.read_text(encoding="utf-8"))
 
 
 def test_one_file_can_hold_them_all(write):

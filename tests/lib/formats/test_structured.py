@@ -7,10 +7,11 @@ from contextlib import closing
 import pytest
 
 import labbook
-from benchdata import reading as files
+from benchdata import reading
+from benchdata.problems import Kind
 from benchdata.reading import parse
 from benchdata.table import to_records
-from samples import INPUTS, bench
+from samples import INPUTS, bench, kinds
 
 SQL = (INPUTS / "llama-bench-b9222.sql").read_text()
 
@@ -42,7 +43,43 @@ def test_the_oldest_fields_and_a_forks_own():
 )
 def test_a_run_cut_short_keeps_its_rows_and_reports_the_last(name, cut, kept):
     rows = parse((INPUTS / f"llama-bench-b9222.{name}").read_text()[:-cut], "a")
-    assert (len(rows), len(labbook.problems_in(rows))) == (kept, 1)
+    assert len(rows) == kept
+    assert kinds(rows) == [Kind.NOT_READ]
+
+
+def test_objects_among_log_lines_in_an_array_that_was_never_closed():
+    first, second = ({"n_gen": tokens, "avg_ts": 5.5, "samples_ts": [5, 6]} for tokens in (8, 16))
+    text = f"[\nload: done\n{json.dumps(first, indent=2)},warming up\nlog {json.dumps(second)}, {{\n"
+    rows = parse(text, "a")
+    assert rows[["line", "tg"]].to_numpy().tolist() == [[3, 8], [11, 16]]
+    assert kinds(rows) == []
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"n_gen": 8, "avg_ts": 5.5},
+        {"predicted_n": 8, "predicted_per_second": 5.5},
+        {"pl": 1, "speed_pp": 5.5, "speed_tg": 6.5},
+        {"Test": "tg8", "t/s": 5.5},
+        {"op_name": "ADD", "time_us": 5.5},
+        {"tool": "mine", "phase": "prompt", "value": 5.5, "unit": "t/s"},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_a_log_line_inside_an_object_is_no_silent_loss(fields):
+    lines = json.dumps(fields, indent=2).splitlines()
+    whole = parse("\n".join(lines), "a")
+    for place in range(1, len(lines)):
+        rows = parse("\n".join([*lines[:place], "load: done", *lines[place:], *lines]), "a")
+        assert list(rows["value"]) == list(whole["value"])
+        assert Kind.NOT_READ in kinds(rows)
+
+
+def test_rows_that_are_cut_off_inside_a_list_do_not_swallow_the_next():
+    rows = parse('{"n_gen": 8, "avg_ts": 1, "samples_ts": [\n' * 5000 + '{"n_gen": 8, "avg_ts": 2}\n', "a")
+    assert list(rows["value"]) == [2]
+    assert set(kinds(rows)) == {Kind.NOT_READ}
 
 
 def test_batched_jsonl_with_a_bare_nan():
@@ -71,7 +108,8 @@ def test_sql_of_test_backend_ops_pairs_with_its_lines():
     rows = "".join(f"{insert} ({case});\n" for case in cases)
     lines = "Backend 1/1: CPU\n  ADD(n=[1,2],t=f32): 9 runs - 2.00 us/run - 1 kB/run - 1.00 GB/s\n"
     comparison = labbook.compare(parse(rows, "a"), parse(lines, "b"))
-    assert (list(comparison.rows["speedup"]), comparison.warnings) == ([2], [])
+    assert list(comparison.rows["speedup"]) == [2]
+    assert comparison.problems == []
 
 
 def test_an_unescaped_quote_in_sql():
@@ -105,13 +143,14 @@ def test_no_sql_of_a_file_is_run(tmp_path, write):
     [
         ("[" * 100_000, "nested more than 100"),
         ('{"a":' * 101 + "1" + "}" * 101, "nested more than 100"),
+        ('{"a":\n' * 100_000, "nested more than 100"),
         (b"SQLite format 3\0" + b"x" * 200, "Cannot read the database"),
         ("x" * 2**20, "larger than"),
     ],
-    ids=["lists", "objects", "database", "size"],
+    ids=["lists", "objects", "unclosed objects", "database", "size"],
 )
 def test_past_the_limits(write, monkeypatch, content, cause):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10**6)
+    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 10**6)
     with pytest.raises(labbook.InputError, match=cause):
         labbook.read(write("a", content))
 
@@ -127,7 +166,7 @@ def test_the_csv_of_test_backend_ops_names_the_form_that_has_times():
         parse(text, "a.csv")
 
 
-def test_jsonl_gives_the_figures_that_its_lines_hold():
+def test_jsonl_gives_the_values_that_its_lines_hold():
     text = (INPUTS / "llama-bench-b9222.jsonl").read_text()
     expected = [[row["n_prompt"], row["n_gen"], row["avg_ts"]] for row in map(json.loads, text.splitlines())]
     assert parse(text, "a")[["pp", "tg", "value"]].to_numpy().tolist() == expected

@@ -1,8 +1,11 @@
 """Each tool's output, from real runs and from small made-up samples."""
 
+from types import SimpleNamespace
+
 import pytest
 
 import labbook
+from benchdata.formats import scanner
 from benchdata.table import to_records
 from samples import INPUTS, batched, bench, ops, settings_of, timings
 
@@ -73,7 +76,8 @@ def test_each_op_line_has_its_own_units(write):
 def test_attention_cases_pair_across_renamed_parameters(write):
     old = ops({512: 10}).replace("hsk=80,hsv=80", "hs=80").replace("nr23=[2,1]", "nr=2")
     comparison = labbook.compare(write("a", old), write("b", ops({512: 5})))
-    assert (list(comparison.rows["speedup"]), comparison.warnings) == ([2], [])
+    assert list(comparison.rows["speedup"]) == [2]
+    assert comparison.problems == []
 
 
 def test_timing_block_among_other_lines():
@@ -84,3 +88,26 @@ def test_timing_block_among_other_lines():
 def test_a_rate_that_is_no_measurement_yields_no_row(write, rate):
     text = timings(123.0, 45.0).replace("123.00 tokens per", f"{rate} tokens per")
     assert list(labbook.read(write("a", text))["value"]) == [45]
+
+
+def my_record(rate):
+    return {"tool": "my-bench", "phase": "generation", "value": float(rate), "unit": "t/s"}
+
+
+LINE_READER = SimpleNamespace(
+    measure_line=lambda line: [my_record(line.split()[1])] if line.startswith("my-bench ") else []
+)
+ROW_READER = SimpleNamespace(
+    knows=lambda titles: "my_rate" in titles, measure=lambda row, titles: [my_record(row["my_rate"])]
+)
+
+
+@pytest.mark.parametrize(
+    ("reader", "output"),
+    [(LINE_READER, "my-bench RATE"), (ROW_READER, '{"my_rate": RATE}'), (ROW_READER, "id,my_rate\na,RATE")],
+    ids=["line", "object", "table"],
+)
+def test_a_new_reader_needs_only_to_be_listed(write, monkeypatch, reader, output):
+    monkeypatch.setattr(scanner, "FORMATS", [*scanner.FORMATS, reader])
+    text = f"# Before\n{output.replace('RATE', '10.0')}\n\n# After\n{output.replace('RATE', '20.0')}\n"
+    assert list(labbook.compare(write("a", text)).rows["speedup"]) == [2]

@@ -1,19 +1,19 @@
-"""In a table that is recognised, every row yields its own figures or a problem with its line."""
+"""In a table that is recognised, every row yields its own numbers or a problem with its line."""
 
 import re
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchdata.formats.scanner import scan
+from benchdata.formats.scanner import scan_text
 from benchdata.problems import Effect
 from benchdata.text.captions import Given
 from samples import batched, bench, ops, timings
 
 SPELLINGS = ["{}", "{}.0", "{}.00 ± 0.50", "~{}", "{} t/s", "**{}**", "{}.00 (warm)"]
-figures = st.builds(lambda n, form: (n, form.format(n)), st.integers(1, 9999), st.sampled_from(SPELLINGS))
+numbers = st.builds(lambda n, form: (n, form.format(n)), st.integers(1, 9999), st.sampled_from(SPELLINGS))
 rubbish = st.sampled_from(["", "?", "n/a", "OOM", "about forty", "0", "-3", "nan", "1.2.3", "5 or 6"])
-cells = figures | rubbish.map(lambda text: (None, text))
+cells = numbers | rubbish.map(lambda text: (None, text))
 HEADERS = [["test", "t/s"], ["test", "master", "PR"], ["test", "before t/s", "after t/s"]]
 LAYOUTS = {" | ": "| {} |", "\t": "{}", ";": "{}", ",": "{}"}
 
@@ -25,7 +25,7 @@ def test_each_row_is_read_or_reported(titles, separator, data):
     rows = [[(7, "7.00")] * width, *data.draw(st.lists(st.tuples(*[cells] * width), max_size=5))]
     table = [titles, *([f"tg{n}", *(text for _, text in row)] for n, row in enumerate(rows, 1))]
     text = "".join(LAYOUTS[separator].format(separator.join(cells)) + "\n" for cells in table)
-    records, problems = scan(text, "a", Given())
+    records, problems = scan_text(text, "a", Given())
     for line, row in enumerate(rows, 2):
         found = [record["value"] for record in records if record["line"] == line]
         written = [value for value, _ in row if value]
@@ -51,14 +51,14 @@ SAMPLES = [
 
 @settings(max_examples=300)
 @given(st.sampled_from(SAMPLES), st.data())
-def test_a_log_that_cuts_a_result_short_never_changes_a_figure(sample, data):
+def test_a_log_that_cuts_a_result_short_never_changes_a_value(sample, data):
     """The rest of the line is lost, wherever it is cut. The other lines read as before."""
-    clean, lines = scan(sample, "a", Given())[0], sample.splitlines()
+    clean, lines = scan_text(sample, "a", Given())[0], sample.splitlines()
     hit = data.draw(st.sampled_from(sorted({record["line"] for record in clean})))
     cut = data.draw(st.integers(0, len(lines[hit - 1])))
     lines[hit - 1] = lines[hit - 1][:cut] + data.draw(st.sampled_from(["", "Killed", " ggml_abort: fatal"]))
-    records, problems = scan("\n".join([*lines, ""]), "a", Given())
+    records, problems = scan_text("\n".join([*lines, ""]), "a", Given())
     found, expected = ({(r["line"], r["phase"], r["value"]) for r in own} for own in (records, clean))
-    assert {figure for figure in expected if figure[0] != hit} <= found <= expected
+    assert {result for result in expected if result[0] != hit} <= found <= expected
     if found != expected and re.search(r"\d\.\d\d", lines[hit - 1]):
         assert is_reported(hit, problems)

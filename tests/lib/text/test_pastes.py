@@ -1,5 +1,7 @@
 """Results as people post them. Each case is a small text of our own, with the pairs that it holds."""
 
+import re
+
 import pytest
 
 import labbook
@@ -255,7 +257,14 @@ def test_what_may_be_no_speed_is_not_read_as_one(text):
 
 def test_labels_below_their_results_pair_nothing():
     rows = parse(f"{tg(10)}(master)\n{tg(20)}(PR)\n{tg(30)}(master)\n", "a")
-    assert (rows["side"].isna().all(), kinds(rows)) == (True, [Kind.LEFT_OUT])
+    assert rows["side"].isna().all()
+    assert kinds(rows) == [Kind.LEFT_OUT]
+
+
+def test_labels_below_their_results_also_undo_a_side_in_a_cell():
+    rows = parse(f"{row(10)}{row(20, 'm 1B (PR)')}\n(master)\n", "a")
+    assert rows["side"].isna().all()
+    assert kinds(rows) == [Kind.LEFT_OUT]
 
 
 @pytest.mark.parametrize("sign", ["Â±", "┬▒", "+/-", "+-", "?", "\ufffd", "卤", "&plusmn;"])
@@ -279,7 +288,7 @@ def test_pipes_in_a_tensor_pattern():
     assert list(parse(tg(10, ot="ffn_(up|down)=CPU"), "a")["ot"]) == ["ffn_(up|down)=CPU"]
 
 
-def test_a_log_line_between_a_case_and_its_figures():
+def test_a_log_line_between_a_case_and_its_time():
     assert list(parse(ops({512: 10}).replace("):", "): compiling shaders\ndone\n"), "a")["value"]) == [10]
 
 
@@ -290,12 +299,15 @@ def test_a_typed_speedup_is_checked(typed, warns):
     comparison = labbook.compare(
         parse(f"| test | old | new | speedup |\n| tg8 | 10.00 | 20.00 | {typed} |\n", "a")
     )
-    assert any("a:2: note: the table says" in warning for warning in comparison.warnings) == warns
+    notes = [problem.line for problem in comparison.problems if problem.kind is Kind.NOTE]
+    assert notes == ([2] if warns else [])
 
 
 def test_other_token_counts_pair_with_a_warning():
     comparison = labbook.compare(parse(f"before\n{timings(5, 5, 40)}after\n{timings(6, 6, 50)}", "a"))
-    assert (len(comparison.rows), "(40 and 50)" in comparison.warnings[0]) == (2, True)
+    assert len(comparison.rows) == 2
+    assert comparison.problems[0].kind is Kind.NOTE
+    assert re.search(r"\b40\b.*\b50\b", comparison.problems[0].message)
 
 
 def test_a_blank_cell_means_as_above():
@@ -331,7 +343,8 @@ def test_a_peak_is_no_side():
     [("master/m.md", "pr/m.md"), ("x_off.md", "x_on.md"), ("pre-x.md", "post-x.md"), ("good/a", "bad/a")],
 )
 def test_sides_from_the_names_of_files_and_folders(write, tmp_path, old, new):
-    write(old, tg(10)), write(new, tg(20))
+    write(old, tg(10))
+    write(new, tg(20))
     assert list(labbook.compare(tmp_path).rows["speedup"]) == [2]
 
 

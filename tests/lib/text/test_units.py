@@ -1,4 +1,4 @@
-"""What a figure measures: said by its cell, its column, its row, the line above, or the user."""
+"""What a number measures: said by its cell, its column, its row, the line above, or the user."""
 
 import json
 
@@ -12,7 +12,7 @@ from benchdata.units import UNITS, unit_name
 from samples import bench
 
 BARE = "| model | master | PR |\n|--|--|--|\n| m 1B | 10.0 | 20.0 |\n"
-# In each, the figure goes from 10 to 20. Beside it stand the unit and the phase.
+# In each, the value goes from 10 to 20. Beside it stand the unit and the phase.
 TEXTS = {
     "in the titles": ("| test | old (ms) | new (ms) |\n| pp8 | 10.0 | 20.0 |\n", "ms", "prompt"),
     "per token": (
@@ -46,7 +46,8 @@ def test_more_of_a_time_is_a_loss_and_more_of_a_rate_a_gain(text, unit, phase):
 def test_every_unit_knows_its_direction(unit, after):
     text = f"| test | old ({unit}) | new ({unit}) |\n| tg8 | 10.00 | {after}.00 |\n"
     [speedup] = labbook.compare(parse(text, "a")).rows["speedup"]
-    assert (unit_name(unit), speedup > 1) == (unit, UNITS[unit].more_is_better)
+    assert unit_name(unit) == unit
+    assert (speedup > 1) == UNITS[unit].more_is_better
 
 
 def test_seconds_meet_milliseconds():
@@ -62,7 +63,9 @@ def test_a_time_beside_a_rate_is_a_row_of_its_own():
 def test_a_refusal_names_the_options_that_settle_it(write, labbook_command):
     path = write("a.md", BARE)
     refused = labbook_command("compare", path)
-    assert (refused.status, "--unit" in refused.err, "--test" in refused.err) == (2, True, True)
+    assert refused.status == 2
+    assert "--unit" in refused.err
+    assert "--test" in refused.err
     done = labbook_command("compare", path, "--unit", "ms", "--test", "pp512", "--format", "json")
     [row] = json.loads(done.out)["rows"]
     assert (row["unit"], row["settings"]["pp"], row["verdict"]) == ("ms", 512, "slower")

@@ -75,8 +75,8 @@ def test_variant_reads_like_the_clean_file(write, sample, variant):
         ("| m | tg8 (ms) | 3.50 |\n", "the row says ms, but its column says t/s"),
         ("| m | tg8 | -3.50 |\n", "negative"),
         ("| m | tg8 | fast |\n", "not a number"),
-        ("| m | tg8 | 0 |\n", "no figure above zero"),
-        ("| m | tg8 | |\n", "a figure is missing"),
+        ("| m | tg8 | 0 |\n", "no number above zero"),
+        ("| m | tg8 | |\n", "a number is missing"),
         ("| m | tg8 | 74.9", "cut short"),
         ('{"pl": 1, "speed_pp": 5.0, "speed_tg": 6.0,}\n', "looks like a result"),
         ("eval time = 12.00 ms / 3 ru", "looks like a result"),
@@ -94,7 +94,7 @@ def test_a_lone_comma_is_settled_by_its_table_or_refused(write):
         load(write("a", "| test | t/s |\n| tg8 | 1,402 |\n"))
 
 
-@pytest.mark.parametrize("content", ["", "no figures here\n", bench({}), bytes(range(256))])
+@pytest.mark.parametrize("content", ["", "no numbers here\n", bench({}), bytes(range(256))])
 def test_a_file_without_measurements_is_refused(write, content):
     with pytest.raises(labbook.InputError, match=r"No measurement in .*a\.txt"):
         labbook.read(write("a.txt", content))
