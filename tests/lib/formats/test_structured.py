@@ -143,7 +143,7 @@ def test_no_sql_of_a_file_is_run(tmp_path, write):
     [
         ("[" * 100_000, "nested more than 100"),
         ('{"a":' * 101 + "1" + "}" * 101, "nested more than 100"),
-        ('{"a":\n' * 100_000, "nested more than 100"),
+        (' {"a":\n' * 20_000, "nested more than 100"),
         (b"SQLite format 3\0" + b"x" * 200, "Cannot read the database"),
         ("x" * 2**20, "larger than"),
     ],
