@@ -8,7 +8,6 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import labbook
 from benchdata.reading import parse
-from benchdata.show import overview
 from page_reader import Page
 from samples import batched, bench
 
@@ -31,7 +30,8 @@ def test_the_gate(labbook_command, write, after, status, words):
     done = labbook_command(
         "compare", write("a", bench({"pp8": 100, "tg8": 10})), write("b", after), "--fail-on-regression"
     )
-    assert (done.status, words in done.err) == (status, True)
+    assert done.status == status
+    assert words in done.err
 
 
 def test_a_long_markdown_table_opens_with_its_extremes(labbook_command, write):
@@ -53,6 +53,13 @@ def test_many_settings_fit_a_terminal_with_whole_figures():
     assert shown.count("12345.67") == 4
 
 
+@pytest.mark.parametrize("rates", [{"tg8": 10}, {"pp8": 100, "tg8": 10}], ids=["one row", "one a phase"])
+def test_single_rows_get_no_mean_and_few_notes(rates):
+    [table] = labbook.compare(parse(bench(rates), "a"), parse(bench(rates), "b")).tables()
+    assert len(table.notes) <= 3
+    assert not any("1.000" in note for note in table.notes)
+
+
 def test_a_mean_for_each_model():
     before, after = (bench({"tg8": 10, "tg9": 10}, "A") + bench({"tg8": b, "tg9": 10}, "B") for b in (10, 40))
     assert "B: generation 2.000" in repr(labbook.compare(parse(before, "a"), parse(after, "b")))
@@ -60,13 +67,13 @@ def test_a_mean_for_each_model():
 
 def test_all_sides_are_drawn_against_the_batch_size(write):
     paths = [write(name, batched({1: 10 * n, 2: 20 * n})) for n, name in enumerate("abc", 1)]
-    figure, _ = overview.draw(labbook.compare(*paths).rows, "a", 2)
+    figure = labbook.compare(*paths).plot()
     assert [ax.get_title() for ax in figure.axes] == ["prompt", "generation"]
-    assert {line.get_label(): list(line.get_ydata()) for line in figure.axes[1].lines} == {
-        "a": [10, 20],
-        "b": [20, 40],
-        "c": [30, 60],
-    }
+    [legend] = figure.legends
+    sides = {handle.get_color(): handle.get_label() for handle in legend.legend_handles}
+    lines = [line for line in figure.axes[1].lines if len(line.get_ydata())]
+    drawn = {sides[line.get_color()]: list(line.get_ydata()) for line in lines}
+    assert drawn == {"a": [10, 20], "b": [20, 40], "c": [30, 60]}
 
 
 @pytest.mark.parametrize(("name", "start"), [("p.png", b"\x89PNG"), ("new/p.SVG", b"<?xml")])
@@ -82,11 +89,9 @@ def test_plot_and_page_keep_text_as_text(labbook_command, monkeypatch, tmp_path,
     if page:
         shown = Page(tmp_path / "r.html")
         assert shown.lacks(HOSTILE, "<i>*x* → $y$", "a mean speedup of 2.000") == []
-        assert (len(shown.figures), shown.html.select("img[onerror], main i"), shown.stray_output) == (
-            1,
-            [],
-            [],
-        )
+        assert len(shown.figures) == 1
+        assert shown.html.select("img[onerror], main i") == []
+        assert shown.stray_output == []
 
 
 @pytest.mark.parametrize(
@@ -96,7 +101,8 @@ def test_plot_and_page_keep_text_as_text(labbook_command, monkeypatch, tmp_path,
 def test_a_plot_that_cannot_be_made(labbook_command, write, option, cause):
     path = write("a", batched({1: 5, 2: 6}))
     done = labbook_command("compare", path, path, *option)
-    assert (done.status, cause in done.err) == (2, True)
+    assert done.status == 2
+    assert cause in done.err
 
 
 def test_the_compare_cell(tmp_path):

@@ -75,10 +75,13 @@ def test_many_sides_and_long_names_leave_the_plot_in_view(x):
     sides = [parse(batched({1: 10 + n, 2: 20}), "a") for n in range(50)]
     figure = labbook.compare(sides, names=[f"{'long-name-' * 9 * (n < 1)}{n}" for n in range(50)]).plot(x)
     figure.draw_without_rendering()
+    legend = figure.legends[0].get_window_extent()
+    assert 0 <= legend.x0 < legend.x1 <= figure.bbox.x1
     for ax in figure.axes:
         title, box = ax.title.get_window_extent(), ax.get_window_extent()
-        assert (title.x0 >= 0, title.x1 <= figure.bbox.x1, box.height > 1.5 * figure.dpi) == (True,) * 3
-        assert not figure.legends[0].get_window_extent().overlaps(box)
+        assert 0 <= title.x0 <= title.x1 <= figure.bbox.x1
+        assert box.height > 1.5 * figure.dpi
+        assert not legend.overlaps(box)
 
 
 def test_plots_of_sides_have_error_bars():

@@ -1,4 +1,4 @@
-"""Put figures on one footing where builds or people report the same thing differently."""
+"""Convert values where builds or people report the same thing differently."""
 
 import pandas as pd
 
@@ -14,12 +14,16 @@ SERVER_RATES = (
 
 
 def comparable(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[Problem]]:
-    """Return the rows with known units, one unit for each quantity, and one meaning for each rate."""
+    """Convert the rows to one unit for each quantity, and one meaning for each rate.
+
+    Returns the rows, and a problem if a server's rates were recomputed. Raises InputError on an unknown unit.
+    """
     rows = _in_shared_units(with_one_load_mode(rows))
     counts_first_token = _counts_first_token(rows)
     if counts_first_token.nunique() < 2:
         return rows, []
-    factor = (1 - 1 / rows["info_tokens"]).where(counts_first_token.reindex(rows.index, fill_value=False), 1)
+    is_older_rate = counts_first_token.reindex(rows.index, fill_value=False)
+    factor = (1 - 1 / rows["info_tokens"]).where(is_older_rate, 1)
     return rows.assign(value=rows["value"] * factor), [Problem(Kind.CONVERTED, SERVER_RATES)]
 
 
@@ -28,21 +32,22 @@ def _in_shared_units(rows: pd.DataFrame) -> pd.DataFrame:
     names = rows["unit"].map({spelling: known_unit(spelling) for spelling in rows["unit"].unique()})
     quantities = names.map({name: unit.quantity for name, unit in UNITS.items()})
     tests = [quantities, *(column(rows, name) for name in ("tool", "phase", "op", "metric"))]
-    shared = names.groupby(tests, dropna=False).transform("first")
+    shared_names = names.groupby(tests, dropna=False).transform("first")
     sizes = {name: unit.size for name, unit in UNITS.items()}
-    factor = names.map(sizes) / shared.map(sizes)
+    factor = names.map(sizes) / shared_names.map(sizes)
     if (factor == 1).all():
         return rows.assign(unit=names)
-    figures = rows[["value", "stddev"]].astype(float)
-    figures[LAST_DIGIT] = column(rows, LAST_DIGIT).fillna(USUAL_LAST_DIGIT)
-    return rows.assign(unit=shared, **figures.mul(factor, axis="index"))
+    values = rows[["value", "stddev"]].astype(float)
+    values[LAST_DIGIT] = column(rows, LAST_DIGIT).fillna(USUAL_LAST_DIGIT)
+    return rows.assign(unit=shared_names, **values.mul(factor, axis="index"))
 
 
 def _counts_first_token(rows: pd.DataFrame) -> pd.Series:
     """For each of a server's generation rates, tell whether it is n tokens over the time, and not n - 1."""
     timings = rows.reindex(columns=[REQUEST, "value", "info_ms", "info_tokens"])
     timings = timings[rows["phase"] == "generation"].dropna()
-    counted = timings["value"] * timings["info_ms"] / 1000
+    seconds = timings["info_ms"] / 1000
+    counted_tokens = timings["value"] * seconds
     # In a long reply, the rounding of the rate hides one token. There it makes no difference either.
-    is_telling = timings["info_ms"] / 1000 * USUAL_LAST_DIGIT < 0.5
-    return (counted > timings["info_tokens"] - 0.5)[is_telling].astype(bool)
+    is_precise_enough = seconds * USUAL_LAST_DIGIT < 0.5
+    return (counted_tokens > timings["info_tokens"] - 0.5)[is_precise_enough].astype(bool)

@@ -12,6 +12,7 @@ from benchdata.problems import Effect, Problem, with_effect
 
 LARGE_LOSS = 10  # percent; an unclear row that reads as such a loss does not pass
 LAUNCH_MORE = "More launches in turn, with labbook run, would settle that."
+PROVISIONAL = "This is provisional: launches in turn, with labbook run, would confirm it."
 
 
 class Outcome(Enum):
@@ -31,6 +32,8 @@ class LossCheck:
 
 
 class Gate(NamedTuple):
+    """Whether a CI job passes, and the sentences that say why."""
+
     passes: bool
     why: str
 
@@ -40,58 +43,56 @@ def check_for_loss(rows: pd.DataFrame, problems: Sequence[Problem], percent: flo
     if unsettling := with_effect(problems, Effect.UNSETTLES):
         return LossCheck(Outcome.UNSETTLED, explain(unsettling))
 
-    least = 1 / (1 + percent / 100)
-    slower = rows[(rows["verdict"] == "slower") & (rows["speedup"] < least)]
+    min_speedup = 1 / (1 + percent / 100)
+    slower = rows[(rows["verdict"] == "slower") & (rows["speedup"] < min_speedup)]
     others = rows.drop(slower.index)
-    doubtful = others[others["low"].fillna(others["speedup"]) < least]
-    likely = doubtful[(doubtful["speedup"] < least) & (_loss(doubtful["speedup"]) >= LARGE_LOSS)]
-    hiding = with_effect(problems, Effect.HIDES_RESULTS)
+    doubtful = others[_worst_case(others) < min_speedup]
+    is_large = _loss_in_percent(doubtful["speedup"]) >= LARGE_LOSS
+    likely = doubtful[is_large & (doubtful["speedup"] < min_speedup)]
 
     reasons = []
     if len(slower):
-        reasons.append(f"Slower: {_share(slower, rows)}, by up to {_loss(slower['speedup']).max():.1f} %.")
+        worst = _loss_in_percent(slower["speedup"]).max()
+        reasons.append(f"Slower: {_count_of(slower, rows)}, by up to {worst:.1f} %.")
     if len(likely):
-        worst = _loss(likely["speedup"]).max()
-        reasons.append(
-            f"Unclear, but measured as a loss of up to {worst:.1f} %: {_share(likely, rows)}. {LAUNCH_MORE}"
-        )
-    reasons += explain(hiding)
+        worst = _loss_in_percent(likely["speedup"]).max()
+        which = _count_of(likely, rows)
+        reasons.append(f"Unclear, but measured as a loss of up to {worst:.1f} %: {which}. {LAUNCH_MORE}")
+    reasons += explain(with_effect(problems, Effect.HIDES_RESULTS))
     if reasons:
         return LossCheck(Outcome.LOSS if len(slower) else Outcome.LIKELY_LOSS, reasons)
     if len(doubtful):
-        reason = f"A loss beyond {percent:.3g} % is not ruled out in {_share(doubtful, rows)}. {LAUNCH_MORE}"
+        which = _count_of(doubtful, rows)
+        reason = f"A loss beyond {percent:.3g} % is not ruled out in {which}. {LAUNCH_MORE}"
         return LossCheck(Outcome.INCONCLUSIVE, [reason])
     return LossCheck(Outcome.NO_LOSS, [])
 
 
 def gate(rows: pd.DataFrame, problems: Sequence[Problem], threshold: float, fail_on_unclear: bool) -> Gate:
-    """Word that check for a CI job. With `fail_on_unclear`, only a range can rule a loss out."""
+    """Decide a CI job by `check_for_loss`. With `fail_on_unclear`, only a range can rule a loss out."""
     check = check_for_loss(rows, problems, threshold)
     reasons = " ".join(check.reasons)
     if check.outcome is Outcome.UNSETTLED:
         return Gate(False, f"Not settled: {reasons}")
-    worst = max(_loss(rows["low"].fillna(rows["speedup"])).max(), threshold)
     if check.outcome is Outcome.LOSS and not rows["confirmed"][rows["verdict"] == "slower"].any():
-        return Gate(
-            False,
-            f"Failed: {reasons} This is provisional: launches in turn, with labbook run, would confirm it.",
-        )
+        return Gate(False, f"Failed: {reasons} {PROVISIONAL}")
     if check.outcome in (Outcome.LOSS, Outcome.LIKELY_LOSS):
         return Gate(False, f"Failed: {reasons}")
     if check.outcome is Outcome.INCONCLUSIVE:
+        worst = max(_loss_in_percent(_worst_case(rows)).max(), threshold)
         word = "Failed" if fail_on_unclear else "Inconclusive"
         return Gate(not fail_on_unclear, f"{word}: {reasons} It could be up to {worst:.1f} %.")
 
     without_range = rows[rows["low"].isna()]
     if len(without_range) and fail_on_unclear:
-        return Gate(False, f"Failed: No spread is known for {_share(without_range, rows)}. {LAUNCH_MORE}")
+        return Gate(False, f"Failed: No spread is known for {_count_of(without_range, rows)}. {LAUNCH_MORE}")
     if len(without_range) or (rows["info_launches"] < ENOUGH_LAUNCHES).any():
         return Gate(True, "Passed: no row is slower, though so few launches cannot rule a regression out.")
     return Gate(True, f"Passed: no row is slower by more than {threshold:g} %.")
 
 
 def explain(problems: Sequence[Problem]) -> list[str]:
-    """Word the first problem of each kind, with what would remove it."""
+    """Describe the first problem of each kind, with what would remove it."""
     sentences = []
     for kind in dict.fromkeys(problem.kind for problem in problems):
         first, *others = (problem for problem in problems if problem.kind is kind)
@@ -100,10 +101,14 @@ def explain(problems: Sequence[Problem]) -> list[str]:
     return sentences
 
 
-def _loss(speedups: pd.Series) -> pd.Series:
-    """In percent."""
+def _worst_case(rows: pd.DataFrame) -> pd.Series:
+    """Return the low end of each row's range, or its speedup if it has no range."""
+    return rows["low"].fillna(rows["speedup"])
+
+
+def _loss_in_percent(speedups: pd.Series) -> pd.Series:
     return (100 * (1 - speedups)).round(6)
 
 
-def _share(some: pd.DataFrame, rows: pd.DataFrame) -> str:
+def _count_of(some: pd.DataFrame, rows: pd.DataFrame) -> str:
     return f"{len(some)} of {len(rows)} rows" if len(rows) > 1 else "the one row"

@@ -1,4 +1,4 @@
-"""Sort the rows into named sides, and find out whether the input says which one is the baseline."""
+"""Sort the rows into named sides: by `--by`, by their paths, or by what a single input says."""
 
 import re
 from collections.abc import Sequence
@@ -7,21 +7,36 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchdata.comparison.choices import choices_in, one_side_only
-from benchdata.comparison.evidence import implied_sides, order_of_builds
+from benchdata.comparison.baseline import (
+    RELEASE,
+    Order,
+    find_baseline,
+    order_by_names,
+    order_of_builds,
+    order_of_inputs,
+    order_of_labels,
+    renamed_order,
+    with_first,
+)
 from benchdata.comparison.inputs import Inputs
-from benchdata.comparison.order import Order, contradiction, order_by_names
-from benchdata.comparison.pairing import parts_of
+from benchdata.comparison.options import one_side_error, split_by
+from benchdata.comparison.pairing import section_id
 from benchdata.errors import ChoiceNeeded, InputError
 from benchdata.identity import file_names
 from benchdata.problems import Kind, Problem
-from benchdata.table import ROUND, STATED_BASELINE, column, format_cell
-from benchdata.text.spellings import column_name
+from benchdata.settings import BUILD_COLUMNS, Role, with_role
+from benchdata.table import COMMIT, column, format_cell, is_setting, setup_id
+from benchdata.text.contrasts import opposed
+from benchdata.text.side_words import Direction, direction, in_file_name, parse_label
+
+SETUP_COLUMNS = ["tool", "model", *with_role(Role.MACHINE)]
+# Up to three words that do not start like a remark, as `on my laptop` does.
+BRANCH_NAME = re.compile(r"(?!(on|in|for|and|my|the|also)\b)([^\s,]+ ?){0,3}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Sides:
-    """`rows` has each row's `side`. `chosen_by` is the setting whose values the user made the sides."""
+    """`rows` has each row's `side`. `chosen_by` is the setting whose values `--by` made the sides."""
 
     rows: pd.DataFrame
     order: Order
@@ -30,25 +45,25 @@ class Sides:
 
 
 def find_sides(
-    rows: pd.DataFrame, inputs: Inputs, by: str | None, baseline: str | None, own_names: Sequence[str]
+    rows: pd.DataFrame, inputs: Inputs, by: str | None, baseline: str | None, names: Sequence[str]
 ) -> Sides:
-    """Find the sides among `rows`, which are those of the inputs that the user kept."""
+    """Find the sides among `rows`, which `--where` left of the inputs. The options are those of `compare`."""
     if by:
-        sides = _by_setting(rows, inputs, by)
+        rows, order, setting = split_by(rows, inputs, by)
+        sides = _without_sideless_rows(Sides(rows, order, chosen_by=setting), f"do not state {setting}")
     elif len(inputs.names) > 1:
         sides = _by_input(rows, inputs)
     elif within := sides_within(rows):
         sides = within
     else:
-        raise one_side_only(rows)
+        raise one_side_error(rows)
 
-    old_names = sides.order.names
-    sides = _renamed(sides, own_names) if own_names else sides
+    found_names = sides.order.names
+    if names:
+        sides = _renamed(sides, names)
     if baseline not in (None, ""):
-        new_names = dict(zip(old_names, own_names or old_names, strict=True))
-        baseline = _side_called(str(baseline), new_names)
-        names = sorted(sides.order.names, key=lambda name: name != baseline)
-        return replace(sides, order=Order(names, is_stated=True))
+        baseline = find_baseline(str(baseline), found_names, names or found_names)
+        return replace(sides, order=Order(with_first(sides.order.names, baseline), is_stated=True))
     if sides.order.conflict:
         reason = f"{sides.order.conflict} Say which side is the baseline:"
         raise ChoiceNeeded(reason, [("baseline", name) for name in sides.order.names])
@@ -56,168 +71,178 @@ def find_sides(
 
 
 def order_problems(order: Order) -> list[Problem]:
+    """Return the problem `no baseline`, unless the input states the order."""
     if order.is_stated:
         return []
-    listed = " and ".join(map(repr, order.names))
-    message = (
-        f"Nothing says which of {listed} is the baseline. The speedups are relative to {order.names[0]!r}."
-    )
+    listed, first = " and ".join(map(repr, order.names)), order.names[0]
+    message = f"Nothing says which of {listed} is the baseline. The speedups are relative to {first!r}."
     return [Problem(Kind.NO_BASELINE, message)]
 
 
 def sides_within(rows: pd.DataFrame) -> Sides | None:
-    """Find the sides that a single input holds; None where it shows only one."""
-    if labelled := by_label(rows):
-        return _without_unnamed(labelled, "name no side")
-    if implied := implied_sides(rows):
-        return _without_unnamed(Sides(*implied), "name no side")
-    return None
+    """Find the sides that a single input holds. Return None if it shows only one."""
+    sides = by_label(rows) or _by_opposite_words(rows) or _by_build(rows) or _by_one_named_side(rows)
+    return _without_sideless_rows(sides, "name no side") if sides else None
 
 
 def by_label(rows: pd.DataFrame) -> Sides | None:
     """Return the sides that the column `side` names, if there are several."""
     if rows["side"].nunique() < 2:
         return None
-    # Parts of one text may each have their own two words, such as before/after and master/PR.
-    parts = [part for _, part in rows.groupby(parts_of(rows))]
-    if all(part["side"].nunique() == 2 for part in parts):
-        orders = [_order_of_labels(part) for part in parts]
-        if len({order.names[0] for order in orders}) > 1 and all(order.is_stated for order in orders):
-            names = ["before", "after"]
-            sides = [
-                part["side"].map(format_cell).map(dict(zip(order.names, names, strict=True)))
-                for part, order in zip(parts, orders, strict=True)
-            ]
-            return Sides(rows.assign(side=pd.concat(sides)), Order(names, is_stated=True))
-    return Sides(rows.assign(side=rows["side"].map(format_cell, na_action="ignore")), _order_of_labels(rows))
+    if sides := _by_labels_of_sections(rows):
+        return sides
+    return Sides(rows.assign(side=rows["side"].map(format_cell, na_action="ignore")), order_of_labels(rows))
 
 
 def is_same_input(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     """Tell whether two sides were read from the very same lines."""
 
-    def places(rows: pd.DataFrame) -> set[tuple[object, ...]]:
+    def lines_of(rows: pd.DataFrame) -> set[tuple[object, ...]]:
         files = {source: Path(str(source)).absolute() for source in rows["source"].dropna().unique()}
         cells = rows[["line", "side", "value"]].map(format_cell).assign(file=rows["source"].map(files))
         return set(cells.dropna().itertuples(index=False))
 
-    return bool(places(first)) and places(first) == places(second)
-
-
-def _order_of_labels(rows: pd.DataFrame) -> Order:
-    """Labels state their order by their words, or by the form of their table."""
-    order = order_by_names(map(format_cell, rows["side"].dropna().unique()))
-    by_form = column(rows, STATED_BASELINE).map(format_cell).unique()
-    if len(by_form) != 1 or by_form[0] not in order.names:
-        return order
-    names = sorted(order.names, key=lambda name: name != by_form[0])
-    return Order(names, is_stated=True, conflict=contradiction(names))
+    first_lines = lines_of(first)
+    return bool(first_lines) and first_lines == lines_of(second)
 
 
 def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
-    parts = dict(list(rows.groupby(inputs.origin, sort=False)))
-    named = [_as_one_side(part, name) for name, part in parts.items()]
-    first, *others = parts.values()
+    rows_by_input = dict(list(rows.groupby(inputs.origin, sort=False)))
+    sides = [_as_one_side(input_rows, name) for name, input_rows in rows_by_input.items()]
+    first, *others = rows_by_input.values()
     problems = []
     if any(is_same_input(first, other) for other in others):
-        problems.append(
-            Problem(Kind.SAME_INPUT, f"{format_cell(first['source'].iloc[0])} is compared with itself.")
-        )
-    return Sides(pd.concat(named), _order_of_inputs(rows, inputs), problems)
+        source = format_cell(first["source"].iloc[0])
+        problems.append(Problem(Kind.SAME_INPUT, f"{source} is compared with itself."))
+    return Sides(pd.concat(sides), order_of_inputs(rows, inputs), problems)
 
 
 def _as_one_side(rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    labels = list(map(format_cell, rows["side"].dropna().unique()))
+    labels = [format_cell(label) for label in rows["side"].dropna().unique()]
     if len(labels) < 2:
         return rows.assign(side=name)
     files = file_names(rows)
-    if (rows["side"] != files["side"])[rows["side"].notna()].any():
+    is_labelled_in_text = rows["side"].notna() & (rows["side"] != files["side"])
+    if is_labelled_in_text.any():
         raise InputError(
-            f"{name} holds sides of its own ({', '.join(labels)}). "
+            f"{name!r} holds sides of its own ({', '.join(map(repr, labels))}). "
             f"Compare it by itself, or keep one with --where side={labels[-1]}."
         )
     return rows.assign(side=name, name=files["stem"])  # here, old.txt and new.txt are mere names
 
 
-def _order_of_inputs(rows: pd.DataFrame, inputs: Inputs) -> Order:
-    """The first input is the baseline, unless the names of the inputs or the labels in them deny that."""
-    conflict = contradiction([re.sub(r"[-_./\\]", " ", name) for name in inputs.names])
-    labels = rows["side"].groupby(inputs.origin, sort=False).agg(["first", "nunique"])
-    is_from_run = column(rows, ROUND).notna().all()  # the sides of different runs may be compared at will
-    if (labels["nunique"] == 1).all() and not is_from_run:
-        conflict = conflict or contradiction(list(labels["first"].map(format_cell)))
-    return Order(list(inputs.names), is_stated=True, conflict=conflict)
+def _by_labels_of_sections(rows: pd.DataFrame) -> Sides | None:
+    """Call the sides before and after, if each section has its own two words, such as old/new, master/PR."""
+    sections = [section for _, section in rows.groupby(section_id(rows))]
+    if any(section["side"].nunique() != 2 for section in sections):
+        return None
+    orders = [order_of_labels(section) for section in sections]
+    baselines = {order.names[0] for order in orders}
+    if len(baselines) < 2 or not all(order.is_stated for order in orders):
+        return None
+    names = ["before", "after"]
+    sides = []
+    for section, order in zip(sections, orders, strict=True):
+        new_names = dict(zip(order.names, names, strict=True))
+        sides.append(section["side"].map(format_cell).map(new_names))
+    return Sides(rows.assign(side=pd.concat(sides)), Order(names, is_stated=True))
 
 
-def _by_setting(rows: pd.DataFrame, inputs: Inputs, by: str) -> Sides:
-    choices = choices_in(rows)
-    spellings = [by, column_name(by), column_name(by).removeprefix("build_"), f"its_{by}"]
-    name = next((spelling for spelling in spellings if spelling in choices), None)
-    if name is None:
-        known = ", ".join(choices) or "none here"
-        raise InputError(f"--by needs a setting with several values ({known}), not {by!r}.")
-    values = choices[name].map(format_cell, na_action="ignore")
-    order = _order_of_values(rows, choices[name], name, inputs)
-    prefix = "" if name in ("heading", "commit", "table") else f"{name}="
-
-    rows = rows.drop(columns=["heading" if name == "table" else name], errors="ignore")
-    if name not in ("heading", "table"):  # what told sides apart now tells rows apart
-        rows = rows.assign(label=rows["side"])
-    if len(inputs.names) > 1 and name != "table":
-        rows = rows.assign(path=inputs.origin)
-    rows = rows.assign(side=values.map(lambda value: prefix + value, na_action="ignore"))
-    order = replace(order, names=[prefix + value for value in order.names])
-    return _without_unnamed(Sides(rows, order, chosen_by=name), f"do not state {name}")
+def _by_opposite_words(rows: pd.DataFrame) -> Sides | None:
+    """Find sides such as `FA on` and `FA off`, in a heading, a file's name or a cell."""
+    for name in (*filter(is_setting, rows), "info_heading", "info_build"):
+        texts = column(rows, name).map(format_cell)
+        if labels := opposed(text for text in texts.unique() if text):
+            sides = texts.map({text: label.side for text, label in labels.items()})
+            rests = texts.map({text: label.rest or None for text, label in labels.items()})
+            side_names = dict.fromkeys(str(label.side) for label in labels.values())
+            return Sides(rows.assign(side=sides, **{name: rests}), order_by_names(side_names))
+    return None
 
 
-def _order_of_values(rows: pd.DataFrame, values: pd.Series, name: str, inputs: Inputs) -> Order:
-    """The lowest number is the baseline. Other values are ordered by their paths or by their names."""
-    found = list(values.dropna().unique())
-    if not any(isinstance(value, str) for value in found):
-        return Order(list(map(format_cell, sorted(found))), is_stated=True)
-    values_by_input = values.groupby(inputs.origin, sort=False).nunique()
-    if len(values_by_input) == len(found) and (values_by_input == 1).all():
-        return replace(_order_of_inputs(rows, inputs), names=list(map(format_cell, found)))
-    if name in ("commit", "build"):
-        return order_of_builds(rows, values.map(format_cell, na_action="ignore"))
-    return order_by_names(map(format_cell, found))
+def _by_build(rows: pd.DataFrame) -> Sides | None:
+    """Take builds as the sides, where several measured the same model on the same machine."""
+    for name in [COMMIT, *BUILD_COLUMNS, *filter(is_setting, rows)]:
+        builds = column(rows, name).map(format_cell, na_action="ignore")
+        labels = map(parse_label, builds.dropna().unique())
+        if name not in (COMMIT, *BUILD_COLUMNS) and not all(b.commit and not b.rest for b in labels):
+            continue
+        setups = [column(rows, other) for other in (*SETUP_COLUMNS, "heading") if other != name]
+        if builds.groupby(setups, dropna=False).nunique().max() < 2:
+            continue
+        replaced_by_side = ["name", name] if is_setting(name) else ["name"]
+        with_sides = rows.assign(side=builds).drop(columns=replaced_by_side, errors="ignore")
+        return Sides(with_sides, order_of_builds(rows, builds))
+    return None
+
+
+def _by_one_named_side(rows: pd.DataFrame) -> Sides | None:
+    """Find sides such as `main` and `faster-gemm`: of two labels, one that names a side settles the other."""
+    for name in ("name", "folder", "heading"):
+        sides, rests = _split_labels(rows, name)
+        if sides.nunique() != 1:
+            continue
+        # A bare line's side reaches over the next label, so the other side's label adds to its rest.
+        named_rests = _without_longer_forms(set(rests[sides.notna()]))
+        is_named = sides.notna() & rests.isin(named_rests)
+        shared_parts = rests.map({rest: _longest_part(rest, named_rests) for rest in rests.unique()})
+        additions = {
+            rest.replace(shared, "", 1).strip(",-_ ")
+            for rest, shared in zip(rests[~is_named], shared_parts[~is_named], strict=True)
+        }
+        if len(additions) != 1 or not BRANCH_NAME.fullmatch(addition := additions.pop()):
+            continue
+
+        named_side = str(sides.dropna().iloc[0])
+        other_side = addition or _name_for_unlabelled(rows[~is_named], named_side)
+        with_sides = rows.assign(side=is_named.map({True: named_side, False: other_side}))
+        with_sides[name] = shared_parts.where(shared_parts != "")
+        tests = setup_id(with_sides.filter([*SETUP_COLUMNS, "phase", "unit", *with_role(Role.WORK), name]))
+        if with_sides["side"].groupby(tests).nunique().max() == 2:
+            return Sides(with_sides, order_by_names([named_side, other_side]))
+    return None
+
+
+def _split_labels(rows: pd.DataFrame, name: str) -> tuple[pd.Series, pd.Series]:
+    """Split each row's label in this column into its side and the rest."""
+    labels = column(rows, name).map(format_cell)
+    if name != "name":
+        return rows["side"], labels
+    parsed = {stem: in_file_name(stem) for stem in labels.unique()}
+    return labels.map(lambda stem: parsed[stem].side), labels.map(lambda stem: parsed[stem].rest)
+
+
+def _without_longer_forms(texts: set[str]) -> set[str]:
+    """Drop each text that contains another one."""
+    return {text for text in texts if not any(other != text and other in text for other in texts)}
+
+
+def _longest_part(text: str, parts: set[str]) -> str:
+    return max((part for part in parts if part in text), key=len, default="")
+
+
+def _name_for_unlabelled(rows: pd.DataFrame, named_side: str) -> str:
+    builds = column(rows, COMMIT).map(format_cell).unique()
+    if len(builds) == 1 and RELEASE.fullmatch(builds[0]):
+        return str(builds[0])
+    return "before" if direction(named_side) is Direction.CHANGE else "after"
 
 
 def _renamed(sides: Sides, names: Sequence[str]) -> Sides:
-    """Apply the user's names, in the order found. Their words count like those of any label."""
-    found = sides.order
-    if len(names) != len(found.names) or len(set(names)) < len(names):
-        raise InputError(f"--names needs {len(found.names)} different names, for {', '.join(found.names)}.")
-    rows = sides.rows.assign(side=sides.rows["side"].map(dict(zip(found.names, names, strict=True))))
-    if found.is_stated:
-        order = Order(list(names), True, found.conflict or contradiction(names))
-    elif (by_names := order_by_names(names)).is_stated:
-        order = by_names
-    else:
-        order = replace(found, names=list(names))
-    return replace(sides, rows=rows, order=order)
+    """Apply `--names`, in the order in which the sides were found."""
+    found = sides.order.names
+    if len(names) != len(found) or len(set(names)) < len(names):
+        raise InputError(f"--names needs {len(found)} different names, for {', '.join(map(repr, found))}.")
+    new_names = dict(zip(found, names, strict=True))
+    rows = sides.rows.assign(side=sides.rows["side"].map(new_names))
+    return replace(sides, rows=rows, order=renamed_order(sides.order, names))
 
 
-def _side_called(wanted: str, new_names: dict[str, str]) -> str:
-    """Find a side by its name, by that before `--names`, by its value alone, or by its path."""
-    if wanted in new_names.values():
-        return wanted
-    fitting = [
-        new
-        for old, new in new_names.items()
-        if wanted.lower() in (old.lower(), old.partition("=")[2].lower(), Path(old).stem.lower())
-        or Path(wanted).stem == old
-    ]
-    if len(fitting) != 1:
-        raise InputError(f"--baseline must be one of {', '.join(new_names.values())}, not {wanted!r}.")
-    return fitting[0]
-
-
-def _without_unnamed(sides: Sides, why: str) -> Sides:
-    unnamed = sides.rows[sides.rows["side"].isna()]
-    if unnamed.empty:
+def _without_sideless_rows(sides: Sides, why: str) -> Sides:
+    sideless = sides.rows[sides.rows["side"].isna()]
+    if sideless.empty:
         return sides
-    place = f"{format_cell(unnamed['source'].iloc[0])}:{format_cell(unnamed['line'].iloc[0])}"
-    problem = Problem(
-        Kind.LEFT_OUT, f"Results that {why} are left out: {len(unnamed)}, the first at {place}."
-    )
-    return replace(sides, rows=sides.rows.drop(unnamed.index), problems=[*sides.problems, problem])
+    place = f"{format_cell(sideless['source'].iloc[0])}:{format_cell(sideless['line'].iloc[0])}"
+    message = f"Results that {why} are left out: {len(sideless)}, the first at {place}."
+    problems = [*sides.problems, Problem(Kind.LEFT_OUT, message)]
+    return replace(sides, rows=sides.rows.drop(sideless.index), problems=problems)

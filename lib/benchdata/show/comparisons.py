@@ -1,4 +1,4 @@
-"""The tables of a comparison: what varies goes in columns, the rest in notes."""
+"""The tables of a comparison: what varies goes in columns, and the rest in notes."""
 
 from dataclasses import replace
 
@@ -6,79 +6,40 @@ import numpy as np
 import pandas as pd
 
 from benchdata.settings import PLACES
-from benchdata.show import terminal
-from benchdata.show.labels import constants, describe, differing, distinguishing, with_test_names
+from benchdata.show.labels import describe, describe_shared, differing, distinguishing, with_test_names
 from benchdata.show.table import Table, format_ratio, format_value
 from benchdata.table import PHASES, column, drop_empty_columns, format_cell
 from benchdata.units import is_time
 
-MOST_MEANS = 12  # for the models or devices of one table
+MAX_MEANS = 12  # for the models or devices of one table
+MAX_BUILDS = 3  # pairs of them, in a note
+MAX_NAME_IN_HEADER = 12  # characters
+MAX_UNPAIRED = 200
+MODEL_DETAILS = {"size", "params", "file"}  # the model's name implies them, as a rule
+NAMED_IF_UNPAIRED = {"op", "pp", "tg", "B", "depth", "phase", "model", "heading", "name"}
+PROVISIONAL = "*\xa0Provisional. To confirm a verdict, launch both sides in turn with labbook run."
 
 
-def comparison_tables(rows: pd.DataFrame, baseline: str, threshold: float) -> list[Table]:
-    """A table for each side, tool, unit and operation. The last one says how to read them all."""
+def comparison_tables(
+    rows: pd.DataFrame, baseline: str, threshold: float, enough_launches: int
+) -> list[Table]:
+    """Make a table for each side, tool, unit and operation. The last one's notes say how to read them all.
+
+    `enough_launches` is the number from which a row's range is a confidence interval.
+    """
     if rows.empty:
         return [Table("No row has such a result.", pd.DataFrame())]
-    kinds = [name for name in ("side", "tool", "unit", "op") if name in rows]
-    *tables, last = (
-        speedup_table(drop_empty_columns(group), f"{tool}: {baseline} → {side}", (baseline, side), threshold)
-        for (side, tool, *_), group in rows.groupby(kinds, sort=False, dropna=False)
-    )
-    return [*tables, replace(last, notes=[*last.notes, *legend(rows, threshold)])]
+    keys = [name for name in ("side", "tool", "unit", "op") if name in rows]
+    groups = rows.groupby(keys, sort=False, dropna=False)
+    *tables, last = (_speedup_table(drop_empty_columns(group), baseline, threshold) for _, group in groups)
+    notes = [*last.notes, _explain_ranges(rows, threshold, enough_launches)]
+    if _is_provisional(rows).any():
+        notes.append(PROVISIONAL)
+    return [*tables, replace(last, notes=notes)]
 
 
-def speedup_table(rows: pd.DataFrame, title: str, names: tuple[str, str], threshold: float) -> Table:
-    """Rows of one tool and unit: both sides, the speedup, its range and the verdict."""
-    rows = rows.sort_values(
-        "phase", key=lambda phases: phases.map({p: n for n, p in enumerate(PHASES)}), kind="stable"
-    )
-    shown = with_test_names(rows)
-    varying = differing(shown)
-    implied = {"size", "params", "file"} & set(varying)  # by the model, as a rule
-    needless = implied and implied - set(
-        distinguishing(shown[sorted(shown, key=lambda name: name in implied)])
-    )
-    cells = shown[[name for name in varying if name not in needless]].copy()
-    keys, unit = len(cells.columns), rows["unit"].iloc[0]
-    for side, name in zip(("before", "after"), names, strict=True):
-        cells[f"{name if max(map(len, names)) <= 12 else side} {unit}"] = rows[side].map(format_value)
-    cells["speedup"] = rows["speedup"].map(lambda speedup: format_ratio(speedup, threshold))
-    if rows["low"].notna().any():
-        bounds = rows[["low", "high"]].to_numpy().tolist()
-        cells["range"] = [
-            ""
-            if np.isnan(low)
-            else f"{format_ratio(low, threshold)}–{format_ratio(min(high, 1e6), threshold)}"
-            for low, high in bounds
-        ]
-    is_provisional = ~rows["confirmed"] & (rows["verdict"] != "unclear")
-    cells["verdict"] = rows["verdict"].mask(is_provisional, rows["verdict"] + "*")
-    notes = [f"Geometric mean of the speedups: {_means(rows)}.", *_means_by_place(rows, varying)]
-    if is_time(unit):
-        notes.append("These are times, so the speedup is before / after.")
-    if 0 < len(builds := column(rows, "info_builds").dropna().unique()) <= 3:
-        notes.append(f"Builds: {', '.join(builds)}.")
-    notes += [f"All rows: {shared}." for shared in [constants(shown)] if shared]
-    return Table(title, cells, notes, keys, rows["speedup"])
-
-
-def _means(rows: pd.DataFrame) -> str:
-    means = np.exp(np.log(rows["speedup"]).groupby(rows["phase"], sort=False).mean())
-    return ", ".join(f"{phase} {mean:.3f}" for phase, mean in means.items())
-
-
-def _means_by_place(rows: pd.DataFrame, varying: list[str]) -> list[str]:
-    """The same for each model or device, where there are several."""
-    notes = []
-    for name in PLACES:
-        if name in varying and rows[name].nunique() <= MOST_MEANS:
-            groups = rows[[name, "phase", "speedup"]].groupby(name, sort=False)
-            notes += [f"{format_cell(value)}: {_means(group)}." for value, group in groups]
-    return notes if len(notes) < len(rows) else []
-
-
-def basis(rows: pd.DataFrame) -> str:
-    """Which verdicts are confirmed. An unclear row has none to confirm."""
+def describe_confirmation(rows: pd.DataFrame) -> str:
+    """Say in a sentence which verdicts are confirmed. An unclear row has none to confirm."""
     confirmed = rows["confirmed"][rows["verdict"] != "unclear"]
     if confirmed.empty:
         return "No row has a clear verdict."
@@ -89,31 +50,16 @@ def basis(rows: pd.DataFrame) -> str:
     return f"Launches in turn confirm all clear verdicts but {(~confirmed).sum()}."
 
 
-def legend(rows: pd.DataFrame, threshold: float) -> list[str]:
-    """What the verdicts of these rows rest on."""
-    notes = [f"A change within {threshold:g} % counts as the same."]
-    if (~rows["confirmed"] & (rows["verdict"] != "unclear")).any():
-        notes.append("*\xa0Provisional. To confirm a verdict, launch both sides in turn with labbook run.")
-    if (rows["low"].notna() & (rows["info_launches"] < 3)).any():
-        notes.append("With fewer than three launches a side, a range is rough: it is no 95 % interval.")
-    if (most := rows["info_launches"].max()) >= 3:
-        notes.append(f"Ranges over {most} launches a side hold for all rows together, with 95 % confidence.")
-    if (column(rows, "info_pairs_kept") < rows["info_launches"]).any():
-        notes.append("The figures leave out the fifth of the pairs of launches at each extreme.")
-    if rows["low"].isna().any():
-        notes.append("Rows without a range have unknown spread.")
-    return notes
-
-
-def unpaired_table(unpaired: pd.DataFrame, most: int = 200) -> Table:
-    """Each measurement that found no partner, where it stands, and why."""
-    lines = []
-    for _, group in unpaired.head(most).groupby("tool", sort=False):
-        shown = with_test_names(drop_empty_columns(group))
-        wanted = {"op", "pp", "tg", "B", "depth", "phase", "model", "heading", "name"}
-        wanted |= {*distinguishing(shown), *["test"] * ("phase" not in shown)}
-        names = [name for name in shown if name in wanted]
-        lines += [
+def unpaired_table(unpaired: pd.DataFrame, max_rows: int = MAX_UNPAIRED) -> Table:
+    """List each measurement that found no partner, with its line and the reason."""
+    records = []
+    for _, group in unpaired.head(max_rows).groupby("tool", sort=False):
+        rows = with_test_names(drop_empty_columns(group))
+        wanted = NAMED_IF_UNPAIRED.union(distinguishing(rows))
+        if "phase" not in rows:
+            wanted.add("test")
+        names = [name for name in rows if name in wanted]
+        records += [
             {
                 "side": row["side"],
                 "line": format_cell(row["line"]),
@@ -121,12 +67,104 @@ def unpaired_table(unpaired: pd.DataFrame, most: int = 200) -> Table:
                 "value": f"{format_value(row['value'])} {row['unit']}",
                 "why": row["reason"],
             }
-            for _, row in shown.iterrows()
+            for _, row in rows.iterrows()
         ]
-    notes = [f"{len(unpaired) - most} more are in --format json."] if len(unpaired) > most else []
-    return Table("Without a partner", pd.DataFrame(lines), notes)
+    notes = [f"{len(unpaired) - max_rows} more are in --format json."] if len(unpaired) > max_rows else []
+    return Table("Without a partner", pd.DataFrame(records), notes)
 
 
-def without_partners(unpaired: pd.DataFrame) -> str:
-    """The first of them, for a message."""
-    return terminal.render([unpaired_table(unpaired, most=20)])
+def _speedup_table(rows: pd.DataFrame, baseline: str, threshold: float) -> Table:
+    """Show rows of one side, tool and unit: both values, the speedup, its range and the verdict."""
+    side, tool, unit = rows[["side", "tool", "unit"]].iloc[0]
+    phase_order = {phase: number for number, phase in enumerate(PHASES)}
+    rows = rows.sort_values("phase", key=lambda phases: phases.map(phase_order), kind="stable")
+    key_columns = _key_columns(with_test_names(rows))
+    has_short_names = max(len(baseline), len(side)) <= MAX_NAME_IN_HEADER
+    before_header, after_header = (baseline, side) if has_short_names else ("before", "after")
+
+    cells = with_test_names(rows)[key_columns].copy()
+    cells[f"{before_header} {unit}"] = rows["before"].map(format_value)
+    cells[f"{after_header} {unit}"] = rows["after"].map(format_value)
+    cells["speedup"] = [format_ratio(speedup, threshold) for speedup in rows["speedup"]]
+    if rows["low"].notna().any():
+        cells["range"] = [
+            _format_range(low, high, threshold) for low, high in rows[["low", "high"]].to_numpy()
+        ]
+    cells["verdict"] = rows["verdict"].mask(_is_provisional(rows), rows["verdict"] + "*")
+
+    notes = _notes_on_means(rows)
+    if shared := _note_on_shared(rows):
+        notes.append(shared)
+    return Table(f"{tool}: {baseline} → {side}", cells, notes, len(key_columns), rows["speedup"])
+
+
+def _key_columns(rows: pd.DataFrame) -> list[str]:
+    """List the columns that vary, less the model's details where the rows are told apart without them."""
+    names = differing(rows)
+    if MODEL_DETAILS.isdisjoint(names):
+        return names
+    details_last = sorted(rows, key=lambda name: name in MODEL_DETAILS)
+    needless = MODEL_DETAILS.difference(distinguishing(rows[details_last]))
+    return [name for name in names if name not in needless]
+
+
+def _format_range(low: float, high: float, threshold: float) -> str:
+    if np.isnan(low):
+        return ""
+    return f"{format_ratio(low, threshold)}–{format_ratio(min(high, 1e6), threshold)}"
+
+
+def _is_provisional(rows: pd.DataFrame) -> pd.Series:
+    return ~rows["confirmed"] & (rows["verdict"] != "unclear")
+
+
+def _notes_on_means(rows: pd.DataFrame) -> list[str]:
+    """Give each phase's mean, and that of each model or device. Means of single rows would say nothing."""
+    if not rows["phase"].duplicated().any():
+        return []
+    by_setup = []
+    for name in PLACES:
+        has_few_values = (
+            name in rows and rows[name].nunique(dropna=False) > 1 and rows[name].nunique() <= MAX_MEANS
+        )
+        if has_few_values and rows.duplicated([name, "phase"]).any():
+            groups = rows.groupby(name, sort=False)
+            by_setup += [f"{format_cell(value)}: {_format_means(group)}." for value, group in groups]
+    overall = f"Geometric mean of the speedups: {_format_means(rows)}."
+    return [overall, *by_setup] if len(by_setup) < len(rows) else [overall]
+
+
+def _format_means(rows: pd.DataFrame) -> str:
+    mean_logs = np.log(rows["speedup"]).groupby(rows["phase"], sort=False).mean()
+    return ", ".join(f"{phase} {np.exp(mean_log):.3f}" for phase, mean_log in mean_logs.items())
+
+
+def _note_on_shared(rows: pd.DataFrame) -> str:
+    """Say what all rows of a table have in common: their settings, their builds, and that they are times."""
+    sentences = []
+    if settings := describe_shared(with_test_names(rows)):
+        sentences.append(f"All rows: {settings}." if len(rows) > 1 else f"Measured: {settings}.")
+    builds = column(rows, "info_builds").dropna().unique()
+    if 0 < len(builds) <= MAX_BUILDS:
+        sentences.append(f"Builds: {', '.join(builds)}.")
+    if is_time(rows["unit"].iloc[0]):
+        sentences.append("These are times, so the speedup is before / after.")
+    return " ".join(sentences)
+
+
+def _explain_ranges(rows: pd.DataFrame, threshold: float, enough_launches: int) -> str:
+    """Say what the verdicts and the ranges rest on."""
+    launches, has_range = rows["info_launches"], rows["low"].notna()
+    sentences = [f"A change within {threshold:g} % counts as the same."]
+    if (has_range & (launches < enough_launches)).any():
+        sentences.append(f"With fewer than {enough_launches} launches a side, a range is only rough.")
+    if launches.max() >= enough_launches:
+        subject = "The ranges together have" if len(rows) > 1 else "The range has"
+        sentences.append(f"{subject} 95 % confidence, over {launches.max()} launches a side.")
+    if (column(rows, "info_pairs_kept") < launches).any():
+        sentences.append("The values leave out the fifth of the pairs of launches at each extreme.")
+    if not has_range.any():
+        sentences.append("The spread is unknown.")
+    elif not has_range.all():
+        sentences.append("Rows without a range have unknown spread.")
+    return " ".join(sentences)

@@ -1,4 +1,4 @@
-"""Tables for other programs: Markdown for a pull request, CSV for a spreadsheet."""
+"""Tables for other programs: Markdown for a pull request, JSON for a script, CSV for a spreadsheet."""
 
 import json
 import re
@@ -8,48 +8,57 @@ import pandas as pd
 from benchdata.show.table import Table
 from benchdata.table import Record, format_cell, to_records
 
-LONG = 20  # rows
+MAX_UNFOLDED_ROWS = 20
+OPENING_ROWS = 10  # of a folded table
+# What Markdown would act on. An underscore inside a word needs no escape.
+MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~$&]|^[#+-]|(?<![^\W_])_|_(?![^\W_])")
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def markdown(tables: list[Table]) -> str:
-    """A long table opens with its worst and best rows, and folds the whole."""
+    """Write tables as Markdown. A long one opens with its worst and best rows, and folds the whole."""
     blocks = []
     for table in tables:
-        opening = table.shortened(10) if len(table.cells) > LONG else table
+        is_long = len(table.cells) > MAX_UNFOLDED_ROWS
+        opening = table.shortened(OPENING_ROWS) if is_long else table
         blocks += [f"**{escape(opening.title)}**", _grid(opening), escape(" ".join(table.notes))]
-        if opening is not table:
+        if is_long:
             blocks += [f"<details><summary>All {len(table.cells)} rows</summary>", _grid(table), "</details>"]
     return "\n\n".join(filter(None, blocks))
 
 
 def _grid(table: Table) -> str:
     rule = ["--:" if is_numeric else ":--" for is_numeric in table.numeric]
-    headers, *body = ([escape(cell) for cell in cells] for cells in [table.headers, *table.body])
+    headers = [escape(header) for header in table.headers]
+    body = [[escape(cell) for cell in row] for row in table.body]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [headers, rule, *body])
 
 
-def escape(words: str) -> str:
-    """Text that Markdown shows as it is. An underscore inside a word needs no escape."""
-    return re.sub(r"[\\`*\[\]<>|~$&]|^[#+-]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", format_cell(words))
+def escape(text: str) -> str:
+    """Escape a text, so that Markdown shows it as it is."""
+    return MARKDOWN_SYNTAX.sub(r"\\\g<0>", format_cell(text))
 
 
 def json_list(records: list[Record]) -> str:
-    """A JSON list with a record on each line."""
+    """Write a JSON list with a record on each line, which suits grep and diff."""
     return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]" if records else "[]"
 
 
 def json_object(fields: Record) -> str:
-    values = {
-        n: json_list(value) if isinstance(value, list) else json.dumps(value) for n, value in fields.items()
-    }
-    return "{\n" + ",\n".join(f'"{name}": {value}' for name, value in values.items()) + "\n}"
+    """Write a JSON object with a field on each line, and a line for each record of its lists."""
+    lines = []
+    for name, value in fields.items():
+        text = json_list(value) if isinstance(value, list) else json.dumps(value)
+        lines.append(f'"{name}": {text}')
+    return "{\n" + ",\n".join(lines) + "\n}"
 
 
 def csv(frame: pd.DataFrame) -> str:
-    """CSV in which an apostrophe keeps a spreadsheet from running text as a formula."""
+    """Write CSV in which an apostrophe keeps a spreadsheet from running text as a formula."""
 
     def guard(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("'=+-@")) else cell
+        # A text's own apostrophe gets one too, so that reading can always take the first one off.
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("'", *FORMULA_STARTS)) else cell
 
     cells = [list(map(guard, record.values())) for record in to_records(frame)]
     guarded = pd.DataFrame(cells, columns=list(map(guard, frame)), dtype=object)

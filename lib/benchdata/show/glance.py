@@ -1,60 +1,74 @@
-"""A comparison's answer in a few lines: the tally, the worst and best rows, and what is missing."""
+"""A comparison's answer in a few lines: the counts, the worst and best rows, and what is missing."""
 
 import pandas as pd
 from markupsafe import Markup, escape
 
 from benchdata.formats.extras import with_extras
-from benchdata.show.comparisons import basis
-from benchdata.show.html import MARKS
+from benchdata.show.comparisons import describe_confirmation
+from benchdata.show.html import MARKS, list_items
 from benchdata.show.labels import labels
 from benchdata.show.table import format_ratio
 from benchdata.table import drop_empty_columns, setup_id
 
-MOST = 3  # rows of each kind
+MAX_ROWS = 3  # in each list
 
 
 def glance(
-    rows: pd.DataFrame, unpaired: pd.DataFrame, threshold: float, baseline: str, is_stated: bool
+    rows: pd.DataFrame, unpaired: pd.DataFrame, threshold: float, baseline: str, has_baseline: bool
 ) -> Markup:
-    """Unless the baseline `is_stated`, no row is called a regression or a gain."""
-    counts = rows["verdict"].value_counts()
-    tally = ", ".join(
-        f"{counts[word]} {word}" for word in ("slower", "faster", "same", "unclear") if word in counts
-    )
-    lone = unpaired[~setup_id(unpaired, "side").duplicated()] if len(unpaired) else unpaired
-    names = _names(pd.concat([rows, lone], ignore_index=True), rows["side"].nunique() > 1)
-    ranked = rows.assign(shown=names[: len(rows)]).sort_values("speedup", kind="stable")
+    """Sum up compared rows as HTML. Without a stated baseline, none is called a regression or a gain."""
+    if has_baseline:
+        slower_title, faster_title = "Worst regressions", "Best gains"
+        about_baseline = f"The baseline is {baseline}."
+    else:
+        slower_title, faster_title = f"Slower than {baseline}", f"Faster than {baseline}"
+        about_baseline = f"No side is known to be the baseline, so these are relative to {baseline}."
 
-    def listed(own: pd.DataFrame) -> list[Markup]:
-        line = Markup("<strong>{}</strong> {}")
-        return [line.format(format_ratio(r.speedup, threshold), r.shown) for r in own.itertuples()]
+    if not unpaired.empty:  # name a test once, however many launches it had
+        unpaired = unpaired[~setup_id(unpaired, "side").duplicated()]
+    names = _row_names(pd.concat([rows, unpaired], ignore_index=True), with_side=rows["side"].nunique() > 1)
+    paired_names, unpaired_names = names[: len(rows)], names[len(rows) :]
+    ranked = rows.assign(row_name=paired_names).sort_values("speedup", kind="stable")
+    slower = _speedup_lines(ranked[ranked["verdict"] == "slower"], threshold)
+    faster = _speedup_lines(ranked[ranked["verdict"] == "faster"], threshold)
+    reasons = unpaired.get("reason", [])
+    missing = [escape(f"{name} ({reason})") for name, reason in zip(unpaired_names, reasons, strict=True)]
 
-    missing = zip(names[len(rows) :], lone.get("reason", []), strict=True)
-    worse, better, against = "Worst regressions", "Best gains", f"The baseline is {baseline}."
-    if not is_stated:
-        worse, better = f"Slower than {baseline}", f"Faster than {baseline}"
-        against = f"No side is known to be the baseline, so these are relative to {baseline}."
+    opening = Markup("<p><strong>Rows: {}.</strong> {} {}</p>")
     parts = [
-        ("slower", f"{MARKS['slower']} {worse}", listed(ranked.query("verdict == 'slower'"))),
-        ("faster", f"{MARKS['faster']} {better}", listed(ranked.query("verdict == 'faster'")[::-1])),
-        ("unpaired", "Without a partner", [escape(f"{name} ({reason})") for name, reason in missing]),
+        opening.format(_count_verdicts(rows), about_baseline, describe_confirmation(rows)),
+        _titled_list("slower", f"{MARKS['slower']} {slower_title}", slower),
+        _titled_list("faster", f"{MARKS['faster']} {faster_title}", faster[::-1]),
+        _titled_list("unpaired", "Without a partner", missing),
     ]
-    opening = Markup("<p><strong>Rows: {}.</strong> {} {}</p>").format(tally, against, basis(rows))
-    lists = Markup().join(_list(*part) for part in parts if part[2])
-    return Markup('<div class="glance tex2jax_ignore">{}{}</div>').format(opening, lists)
+    return Markup('<div class="glance tex2jax_ignore">{}</div>').format(Markup().join(parts))
 
 
-def _names(rows: pd.DataFrame, with_side: bool) -> list[str]:
-    """The settings that tell each row from the others, or else its test."""
+def _count_verdicts(rows: pd.DataFrame) -> str:
+    counts = rows["verdict"].value_counts()
+    verdicts = [verdict for verdict in ("slower", "faster", "same", "unclear") if verdict in counts]
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts)
+
+
+def _row_names(rows: pd.DataFrame, with_side: bool) -> list[str]:
+    """Name each row by the settings that tell it from the others of its tool, or else by its test."""
     rows = with_extras(rows.drop(columns="test", errors="ignore"))
-    own = pd.concat(
-        labels(drop_empty_columns(part).set_axis(part.index)) for _, part in rows.groupby("tool")
-    ).sort_index()
-    own = own.where(own != "", rows["test"].astype(object).fillna(rows["phase"]))
-    return list(rows["side"].astype(str) + ": " + own if with_side else own)
+    by_tool = [labels(drop_empty_columns(group).set_axis(group.index)) for _, group in rows.groupby("tool")]
+    names = pd.concat(by_tool).sort_index()
+    names = names.where(names != "", rows["test"].astype(object).fillna(rows["phase"]))
+    if with_side:
+        names = rows["side"].astype(str) + ": " + names
+    return list(names)
 
 
-def _list(kind: str, title: str, lines: list[Markup]) -> Markup:
-    more = f" ({MOST} of {len(lines)})" * (len(lines) > MOST)
-    items = Markup().join(map(Markup("<li>{}</li>").format, lines[:MOST]))
-    return Markup('<p class="{}"><strong>{}</strong>{}</p><ul>{}</ul>').format(kind, title, more, items)
+def _speedup_lines(rows: pd.DataFrame, threshold: float) -> list[Markup]:
+    line = Markup("<strong>{}</strong> {}")
+    return [line.format(format_ratio(row.speedup, threshold), row.row_name) for row in rows.itertuples()]
+
+
+def _titled_list(css_class: str, title: str, lines: list[Markup]) -> Markup:
+    if not lines:
+        return Markup()
+    count = f" ({MAX_ROWS} of {len(lines)})" if len(lines) > MAX_ROWS else ""
+    template = Markup('<p class="{}"><strong>{}</strong>{}</p><ul>{}</ul>')
+    return template.format(css_class, title, count, list_items(lines[:MAX_ROWS]))

@@ -7,56 +7,70 @@ from markupsafe import Markup, escape
 from benchdata.show.table import Table
 
 MARKS = {"slower": "▼", "faster": "▲"}
-LONG = 20  # rows; a longer table of speedups is ranked
+MAX_UNRANKED_ROWS = 20
 
 
 def table(shown: Table) -> Markup:
-    shown = shown.ranked() if len(shown.cells) > LONG else shown
-    starts = [f' style="text-align:{"right" if is_numeric else "left"}">' for is_numeric in shown.numeric]
-
-    def row(tag: str, cells: Sequence[str]) -> str:
-        verdict = cells[-1].rstrip("*") if shown.speedups is not None else ""
-        kind, mark = (f' class="{verdict}"', f"\xa0{MARKS[verdict]}") if verdict in MARKS else ("", "")
-        texts = [*cells[:-1], cells[-1] + mark]
-        inside = (f"<{tag}{start}{escape(cell)}</{tag}>" for start, cell in zip(starts, texts, strict=True))
-        return f"<tr{kind}>{''.join(inside)}</tr>"
-
-    return Markup(
+    """Render a table with its title and notes. A long table of speedups starts with its worst row."""
+    if len(shown.cells) > MAX_UNRANKED_ROWS:
+        shown = shown.ranked()
+    head = _row(shown, "th", shown.headers) if shown.headers else Markup()
+    body = Markup().join(_row(shown, "td", cells) for cells in shown.body)
+    template = Markup(
         '<div class="table tex2jax_ignore"><p class="table-title"><strong>{}</strong></p>'
         '<div class="scroll"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
         "{}</div>"
-    ).format(
-        shown.title,
-        Markup(row("th", shown.headers) if shown.headers else ""),
-        Markup("".join(row("td", cells) for cells in shown.body)),
-        notes(shown.notes),
     )
+    return template.format(shown.title, head, body, notes(shown.notes))
+
+
+def _row(shown: Table, tag: str, cells: Sequence[str]) -> Markup:
+    """Render a row. In a table of speedups, the last cell is the verdict, which gets a mark and a class."""
+    verdict = cells[-1].rstrip("*")
+    opening = "<tr>"
+    if shown.speedups is not None and verdict in MARKS:
+        opening = f'<tr class="{verdict}">'
+        cells = [*cells[:-1], f"{cells[-1]}\xa0{MARKS[verdict]}"]
+    elements = []
+    for cell, is_numeric in zip(cells, shown.numeric, strict=True):
+        alignment = "right" if is_numeric else "left"
+        elements.append(f'<{tag} style="text-align:{alignment}">{escape(cell)}</{tag}>')
+    return Markup(f"{opening}{''.join(elements)}</tr>")
 
 
 def notes(sentences: Sequence[str]) -> Markup:
+    """Join sentences into a paragraph of small print."""
     template = Markup('<p class="notes"><small>{}</small></p>')
     return template.format(Markup(" ").join(sentences)) if sentences else Markup()
 
 
+def list_items(lines: Iterable[str]) -> Markup:
+    """Render the items of a list, without the element around them."""
+    return Markup().join(Markup("<li>{}</li>").format(line) for line in lines)
+
+
 def facts(lines: Sequence[str]) -> Markup:
-    items = Markup().join(map(Markup("<li>{}</li>").format, lines))
-    return Markup('<ul class="source tex2jax_ignore">{}</ul>').format(items) if lines else Markup()
+    """List facts about the source of some results, such as a run's commits and machine."""
+    template = Markup('<ul class="source tex2jax_ignore">{}</ul>')
+    return template.format(list_items(lines)) if lines else Markup()
 
 
 def warnings(messages: Iterable[str]) -> Markup:
+    """Render each message as a paragraph that stands out, also without our style sheet."""
     template = Markup(
         '<p class="warning tex2jax_ignore" style="border-left:5px solid #E69F00;padding-left:1em">'
         "<strong>Warning:</strong> {}</p>"
     )
-    return Markup().join(map(template.format, messages))
+    return Markup().join(template.format(message) for message in messages)
 
 
 def report(tables: Iterable[Table], messages: Iterable[str]) -> Markup:
-    """The warnings come first: they may change what the tables mean."""
+    """Render warnings and then tables, since the warnings may change what the tables mean."""
     return warnings(messages) + Markup().join(map(table, tables))
 
 
 def colophon(sections: Mapping[str, Sequence[str]]) -> Markup:
-    section = Markup('<p>{}</p><pre style="white-space:pre-wrap">{}</pre>')
-    parts = [section.format(name, "\n".join(lines)) for name, lines in sections.items() if lines]
+    """Render the end of a page: each section's title, with its lines as preformatted text."""
+    template = Markup('<p>{}</p><pre style="white-space:pre-wrap">{}</pre>')
+    parts = [template.format(title, "\n".join(lines)) for title, lines in sections.items() if lines]
     return Markup('<div class="colophon">{}</div>').format(Markup().join(parts))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from benchdata.show.labels import constants, differing, with_test_names
+from benchdata.show.labels import describe_shared, differing, with_test_names
 from benchdata.show.table import Table, format_value
 from benchdata.table import drop_empty_columns, format_cell
 
@@ -24,24 +24,30 @@ BENCH_COLUMNS = {"model", "size", "params", "backend", "ngl", "threads", "fa", "
 
 
 def printed_tables(measurements: pd.DataFrame) -> list[Table]:
-    """A table for each file and tool."""
+    """Make a table for each file and tool."""
     groups = measurements.groupby(["source", "tool"], sort=False, dropna=False)
     return [printed_table(rows, f"{source}: {tool}") for (source, tool), rows in groups]
 
 
 def printed_table(rows: pd.DataFrame, title: str) -> Table:
-    """Measurements of one tool, with the settings that have no column in a note."""
+    """Show measurements of one tool, with the settings that have no column in a note."""
     rows = with_test_names(drop_empty_columns(rows))
     settings = [name for name in differing(rows) if name != "phase"]
-    # A tool's own columns have no room for a second side on the line, or for another unit.
-    tool, units = rows["tool"].iloc[0], set(rows["unit"])
-    is_merged = tool != "llama-bench" and rows["side"].nunique() > 1
-    is_crowded = rows.duplicated(["source", "line", "side", *["phase"] * (tool != "llama-bench")]).any()
-    is_usual = units <= {"t/s", "us/run"} and len(units) == 1 and not is_merged and not is_crowded
-    cells = (LAYOUTS.get(tool, _plain) if is_usual else _plain)(rows, settings)
+    tool = rows["tool"].iloc[0]
+    layout = LAYOUTS[tool] if tool in LAYOUTS and _fits_own_columns(rows, tool) else _plain
+    cells = layout(rows, settings)
     shown = {str(name).lower() for name in cells} | {"phase", "name"}  # the title has the file's name
-    shared = constants(rows[[name for name in rows if name.lower() not in shown]])
+    shared = describe_shared(rows[[name for name in rows if name.lower() not in shown]])
     return Table(title, cells, [f"All rows: {shared}."] if shared else [])
+
+
+def _fits_own_columns(rows: pd.DataFrame, tool: str) -> bool:
+    """A tool's own columns have no room for another unit or result. Only llama-bench's take several sides."""
+    if set(rows["unit"]) not in ({"t/s"}, {"us/run"}):
+        return False
+    if tool == "llama-bench":
+        return not rows.duplicated(["source", "line", "side"]).any()
+    return rows["side"].nunique() < 2 and not rows.duplicated(["source", "line", "side", "phase"]).any()
 
 
 def _batched(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
@@ -60,7 +66,8 @@ def _bench(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     headers = (rows["side"].map(format_cell) + " t/s").str.strip()
     columns = {header: rates.where(headers == header) for header in headers.unique()}
     lines = rows.assign(**columns).groupby(["source", "line"], sort=False, dropna=False).first()
-    cells = lines[[n for n in rows if n in BENCH_COLUMNS or n in settings] + list(columns)].copy()
+    names = [name for name in rows if name in BENCH_COLUMNS or name in settings]
+    cells = lines[[*names, *columns]].copy()
     if "info_speedup" in lines:
         cells["speedup"] = [f"{s:.3f}" if isinstance(s, int | float) else s for s in lines["info_speedup"]]
     return cells
@@ -69,20 +76,24 @@ def _bench(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
 def _ops(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     cells = rows[settings].assign(runs=rows.get("info_runs"), **{"us/run": rows["value"].map(format_value)})
     details = rows.reindex(columns=["info_flop", "info_flops", "info_kib", "info_gib_s"])
-    cells[["work per run", "rate"]] = [
-        (_scaled(flop, "FLOP"), _scaled(flops, "FLOPS"))
-        if pd.notna(flop)
-        else (f"{format_cell(kib)} kB", f"{gib_s:.2f} GB/s")
-        if pd.notna(kib)
-        else ("", "")
-        for flop, flops, kib, gib_s in details.to_numpy()
-    ]
+    cells[["work per run", "rate"]] = [_work_and_rate(*row) for row in details.to_numpy()]
     return cells
 
 
-def _scaled(value: float, unit: str) -> str:
-    power = sum(value >= limit for limit in (1e6, 1e9, 1e12)) + 1
-    return f"{value / 1000**power:.2f} {' kMGT'[power]}{unit}"
+def _work_and_rate(flop: float, flops: float, kib: float, gib_s: float) -> tuple[str, str]:
+    """test-backend-ops states an operation's arithmetic, or else its memory traffic."""
+    if pd.notna(flop):
+        return _with_prefix(flop, "FLOP"), _with_prefix(flops, "FLOPS")
+    if pd.notna(kib):
+        return f"{format_cell(kib)} kB", f"{gib_s:.2f} GB/s"
+    return "", ""
+
+
+def _with_prefix(value: float, unit: str) -> str:
+    for prefix, size in [("T", 1e12), ("G", 1e9), ("M", 1e6)]:
+        if value >= size:
+            return f"{value / size:.2f} {prefix}{unit}"
+    return f"{value / 1e3:.2f} k{unit}"
 
 
 def _timings(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
@@ -99,10 +110,9 @@ def _timings(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
 
 def _plain(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     names = [name for name in ("side", "phase") if name in rows and rows[name].nunique() > 1]
-    figures = rows["value"].map(format_value) + [
-        f" ± {format_value(d)}" if pd.notna(d) else "" for d in rows["stddev"]
-    ]
-    return rows[[*settings, *names]].assign(value=figures, unit=rows["unit"])
+    spreads = [f" ± {format_value(stddev)}" if pd.notna(stddev) else "" for stddev in rows["stddev"]]
+    values = rows["value"].map(format_value) + spreads
+    return rows[[*settings, *names]].assign(value=values, unit=rows["unit"])
 
 
 LAYOUTS: dict[str, Callable[[pd.DataFrame, list[str]], pd.DataFrame]] = {

@@ -1,4 +1,4 @@
-"""The one look that all figures share."""
+"""The one theme that all figures share."""
 
 import io
 import math
@@ -21,7 +21,8 @@ from matplotlib.text import Text
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 SKY, RED, GREY, PALE = "#56B4E9", "#D55E00", "#6B6B6B", "#ECECEC"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED]
-LOOKS: dict[str, dict[str, Any]] = {
+MARKERS = ["s", "o", "^", "D", "v", "<", "P"]
+STYLES = {
     "before": {"color": GREY, "marker": "o"},
     "after": {"color": BLUE, "marker": "s"},
     "prompt": {"color": ORANGE, "marker": "^"},
@@ -29,15 +30,23 @@ LOOKS: dict[str, dict[str, Any]] = {
     "both": {"color": SKY, "marker": "v"},
     "op": {"color": PINK, "marker": "P"},
 }
-FOOT = "foot"  # the id of the text that says where a figure's numbers come from
-CJK = re.compile("CJK|Source Han|WenQuanYi|Droid Sans Fallback|PingFang|Hiragino Sans|YaHei|Malgun|Yu Gothic")
+CJK_FONT = re.compile(
+    "CJK|Source Han|WenQuanYi|Droid Sans Fallback|PingFang|Hiragino Sans|YaHei|Malgun|Yu Gothic"
+)
 # Each font stands in for the characters that those before it lack.
-FONTS = ["DejaVu Sans", *sorted(filter(CJK.search, fontManager.get_font_names()))[:3]]
-SETTINGS = {
+FONTS = ["DejaVu Sans", *sorted(filter(CJK_FONT.search, fontManager.get_font_names()))[:3]]
+RC_PARAMS = {
     **sns.axes_style("whitegrid"),
-    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
-    **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize"], 11),
-    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"], 10),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "font.size": 11,
+    "axes.titlesize": 11,
+    "axes.labelsize": 11,
+    "xtick.labelsize": 10,
+    "ytick.labelsize": 10,
+    "legend.fontsize": 10,
+    "legend.title_fontsize": 10,
     "font.family": FONTS,
     "grid.color": PALE,
     "axes.prop_cycle": f"cycler(color={PALETTE})",
@@ -48,26 +57,28 @@ SETTINGS = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Our look, for figures that are made and saved inside the block."""
-    with mpl.rc_context(SETTINGS):
+    """Apply the theme to the figures that are made or saved in this block, and to no others."""
+    with mpl.rc_context(RC_PARAMS):
         yield
 
 
-def look(place: int) -> dict[str, Any]:
-    """The colour and marker of the first, second, … line."""
-    return {"color": PALETTE[place % len(PALETTE)], "marker": "so^Dv<P"[place % 7]}
+def nth_style(number: int) -> dict[str, str]:
+    """Return the colour and marker of a plot's line, counted from 0."""
+    return {"color": PALETTE[number % len(PALETTE)], "marker": MARKERS[number % len(MARKERS)]}
 
 
 def lacks_glyphs(figure: Figure) -> bool:
-    """Whether no font here has some of its characters."""
-    odd = {
-        ord(letter) for words in figure.findobj(Text) for letter in words.get_text() if not letter.isascii()
-    }
-    return any(not any(get_font(findfont(font)).get_char_index(code) for font in FONTS) for code in odd)
+    """Tell whether the figure has a character that none of our fonts can draw."""
+    characters = set("".join(text.get_text() for text in figure.findobj(Text)))
+    return not all(character.isascii() or _has_glyph(character) for character in characters)
+
+
+def _has_glyph(character: str) -> bool:
+    return any(get_font(findfont(font)).get_char_index(ord(character)) for font in FONTS)
 
 
 def as_bytes(figure: Figure, kind: str, **options: Any) -> bytes:
-    """A `png` or `svg` file. An SVG leaves text that we cannot draw to its viewer's fonts."""
+    """Save a figure as `png` or `svg`, in memory. An SVG leaves unknown characters to its viewer."""
     file = io.BytesIO()
     as_text = kind == "svg" and lacks_glyphs(figure)
     with warnings.catch_warnings(), mpl.rc_context({"svg.fonttype": "none" if as_text else "path"}):
@@ -97,8 +108,23 @@ class _RoundTicks(ticker.LogLocator):
         if low <= 0 or high / low <= 3:
             return ticker.MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
         if getattr(self.axis, "axis_name", "") == "x":
-            powers = range(math.ceil(math.log2(low)), math.floor(math.log2(high)) + 1)
-            return [2.0**power for power in powers[:: math.ceil(len(powers) / (5 if high < 1000 else 4))]]
-        steps = [1] if high / low > 300 else [1, 2, 5] if high / low > 12 else [1, 1.5, 2, 3, 5, 7]
-        decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
-        return [step * 10.0**decade for decade in decades for step in steps]
+            return _powers_of_two(low, high)
+        return _round_decimals(low, high)
+
+
+def _powers_of_two(low: float, high: float) -> list[float]:
+    powers = range(math.ceil(math.log2(low)), math.floor(math.log2(high)) + 1)
+    max_ticks = 5 if high < 1000 else 4
+    return [2.0**power for power in powers[:: math.ceil(len(powers) / max_ticks)]]
+
+
+def _round_decimals(low: float, high: float) -> list[float]:
+    steps: list[float]
+    if high / low > 300:
+        steps = [1]
+    elif high / low > 12:
+        steps = [1, 2, 5]
+    else:
+        steps = [1, 1.5, 2, 3, 5, 7]
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
+    return [step * 10.0**decade for decade in decades for step in steps]

@@ -87,6 +87,7 @@ def test_different_work_never_pairs(write, before, after):
 def test_a_setting_that_differs_throughout_is_named(write):
     comparison = labbook.compare(write("a", bench({"tg8": 5}, fa=0)), write("b", bench({"tg8": 10}, fa=1)))
     assert list(comparison.rows["speedup"]) == [2]
+    assert kinds(comparison) == [Kind.SETTING_IGNORED]
     assert "fa (0 → 1)" in comparison.warnings[0]
 
 

@@ -58,7 +58,9 @@ def test_a_doubt_passes_neither_gate_nor_claim(write, labbook_command, texts, ki
     comparison = labbook.compare(paths)
     passes, why = comparison.gate()
     remedy = next(problem.remedy for problem in comparison.problems if problem.kind is kind)
-    assert (passes, remedy in why, no_loss(comparison)) == (False, True, {"cannot tell"})
+    assert not passes
+    assert remedy in why
+    assert no_loss(comparison) == {"cannot tell"}
     assert labbook_command("compare", *paths, "--fail-on-regression").status == status
 
 
@@ -104,7 +106,8 @@ def test_an_unfinished_run_does_not_pass(tmp_path):
     record = json.loads((run / "run.json").read_text())
     (run / "run.json").write_text(json.dumps(record | {"launches": record["launches"][:4]}))
     comparison = labbook.compare(run)
-    assert (Kind.UNFINISHED_RUN in kinds(comparison), comparison.gate().passes) == (True, False)
+    assert Kind.UNFINISHED_RUN in kinds(comparison)
+    assert not comparison.gate().passes
 
 
 @pytest.mark.parametrize("format", ["csv", "json"])
@@ -128,7 +131,8 @@ def test_an_unread_row_fails_it_even_behind_many_other_warnings(write, labbook_c
         write(f"r/note{n}.txt", "nothing")
     path = write("r/z.md", "| test | old | new |\n| tg8 | 10 | 10 |\n| tg9 | 10 | slow |\n")
     done = labbook_command("compare", path.parent, "--fail-on-regression")
-    assert (done.status, "z.md:3: not read" in done.err) == (1, True)
+    assert done.status == 1
+    assert "z.md:3: not read" in done.err
 
 
 @pytest.mark.parametrize(

@@ -21,15 +21,12 @@ def only_row(comparison):
 def test_rows_that_name_machine_and_model_are_launches(seconds, confirmed):
     comparison = labbook.compare(parse(jsonl(SLOW, [1, 4, 5]) + jsonl(FAST, seconds, "b"), "a"))
     assert only_row(comparison) == (3, "faster", confirmed)
-    assert any("ran before" in warning for warning in comparison.warnings) != confirmed
+    assert (Kind.NOT_CONFIRMED in kinds(comparison)) != confirmed
 
 
 def test_a_launch_saved_three_times_is_one():
-    assert only_row(labbook.compare(parse(jsonl([10], [1]) * 3, "a"), parse(jsonl([20], [2]) * 3, "b"))) == (
-        1,
-        "faster",
-        False,
-    )
+    comparison = labbook.compare(parse(jsonl([10], [1]) * 3, "a"), parse(jsonl([20], [2]) * 3, "b"))
+    assert only_row(comparison) == (1, "faster", False)
 
 
 def test_two_blocks_and_a_stray_launch_are_not_in_turn():
@@ -50,17 +47,15 @@ def test_another_machine_or_model_file_confirms_nothing(field, kind):
 def test_launches_against_themselves_confirm_nothing():
     launches = parse(jsonl([10, 10.01, 10.02], [1, 2, 3]), "a")
     comparison = labbook.compare(launches, launches)
-    assert (only_row(comparison), Kind.SAME_INPUT in kinds(comparison)) == ((3, "same", False), True)
+    assert only_row(comparison) == (3, "same", False)
+    assert Kind.SAME_INPUT in kinds(comparison)
 
 
 def test_copies_of_a_file_are_one_launch(write):
     for n in range(3):
         paths = [write(f"{side}/{n}.md", bench({"tg8": rate})) for side, rate in [("a", 10), ("b", 20)]]
-    assert only_row(labbook.compare([path.parent for path in paths], as_launches=True)) == (
-        1,
-        "faster",
-        False,
-    )
+    comparison = labbook.compare([path.parent for path in paths], as_launches=True)
+    assert only_row(comparison) == (1, "faster", False)
 
 
 @pytest.mark.parametrize(("printed_by", "launches"), [("llama_perf_context_print: ", 3), ("", 1)])
@@ -90,19 +85,14 @@ def folders(write):
 
 def test_three_macs_are_not_three_launches(folders):
     rows = labbook.compare(*folders, where="phase=generation").rows
-    assert (list(rows["name"]), list(rows["before"]), rows["confirmed"].any()) == (
-        ["m1", "m2", "m3"],
-        SLOW,
-        False,
-    )
+    assert list(rows["name"]) == ["m1", "m2", "m3"]
+    assert list(rows["before"]) == SLOW
+    assert not rows["confirmed"].any()
 
 
-def test_unless_the_user_says_so(folders):
-    assert only_row(labbook.compare(*folders, where="phase=generation", as_launches=True)) == (
-        3,
-        "faster",
-        True,
-    )
+def test_files_are_launches_if_the_user_says_so(folders):
+    comparison = labbook.compare(*folders, where="phase=generation", as_launches=True)
+    assert only_row(comparison) == (3, "faster", True)
 
 
 def test_equal_rows_of_one_table_are_never_launches():
@@ -155,7 +145,7 @@ def test_where(where, kept):
         ({"where": "colour=red"}, "knows no 'colour'"),
         ({"where": "tg=9"}, "The values of tg are: 8"),
         ({"where": "tg"}, "needs a condition"),
-        ({"baseline": "c"}, "one of before, after"),
+        ({"baseline": "c"}, "one of 'before', 'after'"),
         ({"names": ["a"]}, "needs 2 different names"),
     ],
 )

@@ -61,7 +61,7 @@ def test_few_pairs_are_judged_as_unrelated_launches():
     assert [found.low, found.high] == pytest.approx(np.exp(test.confidence_interval()))
 
 
-def test_a_launch_without_its_rival_is_left_out():
+def test_a_launch_without_the_rest_of_its_round_is_left_out():
     found = row([100] * 5 + [1], 110 * JITTER[:5])
     assert (found.before, found.info_launches) == (pytest.approx(100), 5)
 
@@ -80,8 +80,8 @@ def simulated_verdicts(speedup, noise, pairs, runs=2000):
     random = np.random.default_rng(pairs)
     logs = pd.Series(np.log(speedup) + noise(random, pairs * runs))
     numbers = pd.Series(np.arange(runs).repeat(pairs))
-    is_kept, error = statistics.trimmed_mean(logs, numbers)
-    found = np.exp(logs[is_kept].groupby(numbers).mean().to_numpy())
+    is_inside, error = statistics.trimmed_mean(logs, numbers)
+    found = np.exp(logs[is_inside].groupby(numbers).mean().to_numpy())
     return statistics.verdict(found, *statistics.around(found, statistics.paired_margin(error, pairs, 1)), 2)
 
 

@@ -1,7 +1,9 @@
 """What makes the frames pleasant to explore."""
 
+import matplotlib as mpl
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 
 import labbook
 from benchdata.reading import parse
@@ -60,6 +62,22 @@ def test_the_sides_are_drawn_with_their_spread():
     figure = labbook.compare(before, after).plot()
     assert bars(figure.axes[0]) == [pytest.approx([mean - 1, mean + 1]) for mean in (10, 5, 20, 10)]
     assert figure._repr_png_()[0].startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("text", [batched({1: 5, 2: 6}), bench({"tg8": 5})], ids=["sides", "speedups"])
+def test_a_plot_leaves_no_style_and_no_open_figure_behind(text):
+    style, open_figures = dict(mpl.rcParams.copy()), pyplot.get_fignums()
+    figure = labbook.compare(parse(text, "a"), parse(text, "b")).plot()
+    assert dict(mpl.rcParams.copy()) == style
+    assert pyplot.get_fignums() == open_figures
+    assert figure.alt
+    assert figure.caption.split() == figure.get_supxlabel().split()
+
+
+def test_a_side_that_starts_with_an_underscore_is_in_the_legend():
+    rows = parse(batched({1: 5, 2: 6}), "a")
+    [legend] = labbook.compare(rows, rows, names="_x,_y").plot().legends
+    assert [entry.get_text().strip() for entry in legend.get_texts()] == ["_x", "_y"]
 
 
 def test_without_an_axis_the_speedups_are_drawn_with_their_range():
