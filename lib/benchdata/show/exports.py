@@ -40,17 +40,13 @@ def escape(text: str) -> str:
 
 
 def json_list(records: list[Record]) -> str:
-    """Write a JSON list with a record on each line, which suits grep and diff."""
-    return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]" if records else "[]"
+    """Write measurements as JSON, which `read` takes back."""
+    return json.dumps(records, indent=2)
 
 
 def json_object(fields: Record) -> str:
-    """Write a JSON object with a field on each line, and a line for each record of its lists."""
-    lines = []
-    for name, value in fields.items():
-        text = json_list(value) if isinstance(value, list) else json.dumps(value)
-        lines.append(f'"{name}": {text}')
-    return "{\n" + ",\n".join(lines) + "\n}"
+    """Write a comparison's `to_dict()` as JSON."""
+    return json.dumps(fields, indent=2)
 
 
 def csv(frame: pd.DataFrame) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -44,7 +45,7 @@ class Picture(Figure):
 
     def add_legend(self, title: str = "") -> None:
         """Gather the labels of all panels in one legend above them, and grow to make room for it."""
-        handles_by_label = {}
+        handles_by_label: dict[str, Artist] = {}
         for ax in self.axes:
             handles, labels = ax.get_legend_handles_labels()
             handles_by_label.update(zip(labels, handles, strict=True))
@@ -54,7 +55,8 @@ class Picture(Figure):
         columns = max(LEGEND_CHARACTERS // entry_width, 1)
         labels = [wrap(label, LEGEND_CHARACTERS - MARKER_CHARACTERS, 2) for label in handles_by_label]
         title = wrap(title, TITLE_CHARACTERS, 4)
-        self.legend(handles_by_label.values(), labels, title=title, ncols=columns, loc="outside upper center")
+        handles = list(handles_by_label.values())
+        self.legend(handles, labels, title=title, ncols=columns, loc="outside upper center")
         lines = math.ceil(len(labels) / columns) + "".join([title, *labels]).count("\n")
         self.set_figheight(self.get_figheight() + LINE_HEIGHT * lines)
 

@@ -1,7 +1,7 @@
 """The plot of a comparison: all sides against a setting, or else the speedups.
 
-seaborn draws on axes that we make. Its `relplot` would make a pyplot figure, which loses our theme
-when it is saved later, and does not make room for long names.
+seaborn draws on the axes of a `Picture`. Its `relplot` would make a pyplot figure of its own, which
+has no caption, and which long names in the legend make too wide for a page.
 """
 
 import math

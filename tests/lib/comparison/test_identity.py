@@ -147,14 +147,16 @@ WORDS = [
 
 
 @given(st.lists(st.sampled_from(WORDS), max_size=6).map("".join))
-def test_our_own_csv_reads_back_whole_whatever_the_names_hold(words):
+def test_our_own_csv_and_json_read_back_whole_whatever_the_names_hold(words):
     rows = parse(jsonl([10], [1], model_type=f"m {words}") + jsonl([20], [2], model_type="n"), "a")
     assert to_records(parse(exports.csv(rows) + "\n", "saved")) == to_records(rows)
+    assert to_records(parse(exports.json_list(to_records(rows)), "saved")) == to_records(rows)
 
 
 def test_a_saved_row_of_many_repetitions_is_not_too_long():
     rows = parse(jsonl([10], [1], samples_ts=[10.123] * 2000), "a")
-    assert parse(exports.csv(rows) + "\n", "saved")["samples"][0] == (10.123,) * 2000
+    for saved in (exports.csv(rows), exports.json_list(to_records(rows))):
+        assert parse(saved + "\n", "saved")["samples"][0] == (10.123,) * 2000
 
 
 def test_lists_open_files_and_names_in_one_string(write):
