@@ -22,9 +22,7 @@ def report(tmp_path_factory):
         rates = {f"tg{n}": 100 * changes.get(n, 1) for n in range(1, count + 1)}
         other = bench({"tg1": 5}, "other", deviation=0.01, **dict.fromkeys(wide, 1))
         (folder / name).write_text(bench(rates, MODEL, **wide) + other, encoding="utf-8")
-    comparison = labbook.compare(folder / "a", folder / "b")
-    # The paths lead nowhere: the page is made from the comparison, which is not made again.
-    (folder / "r.html").write_bytes(comparison_page(comparison, {"paths": ["gone-a", "gone-b"]}))
+    (folder / "r.html").write_bytes(comparison_page({"paths": [str(folder / "a"), str(folder / "b")]}))
     return folder / "r.html"
 
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from benchdata.show.theme import GREY, as_bytes, styled
 
 WIDTH = 6.4  # inches; narrow enough for the text to stay legible on a phone
-LINE_HEIGHT = 0.2  # inches
+LINE_HEIGHT = 0.23  # inches, of a legend or a title
 # How many characters fit across the figure.
 CAPTION_CHARACTERS = 95
 LEGEND_CHARACTERS = 80
