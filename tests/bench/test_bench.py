@@ -1,11 +1,14 @@
 import json
 import os
+import subprocess
+import sys
 from itertools import pairwise, product
 
 import numpy as np
 import pytest
 
 import labbook
+from benchdata.reading import load
 from benchdata.table import select
 from labbook import bench
 from labbook.bench import ggml
@@ -92,10 +95,11 @@ def test_the_limit_reads_everything():
         assert read(np.ones(2**20, np.float16)).sum() == pytest.approx(2**20, rel=0.02)
 
 
-def test_the_peers_time_ours_against_the_limit():
-    rows = bench.run(
-        "peers", {"work": "generation,unified", "kv": 70, "d": 64, "sequences": 1}, repetitions=1
-    )
+def test_the_peers_time_ours_against_the_limit(write):
+    """In a fresh process, since PyTorch cannot be timed after a kernel has run without it."""
+    sizes = ["-pwork=generation,unified", "-pkv=70", "-pd=64", "-psequences=1"]
+    command = [sys.executable, "-m", "labbook", "bench", "peers", *sizes, "--repetitions=1", "--format=csv"]
+    rows = load(write("peers.csv", subprocess.check_output(command)))
     assert {"labbook", "read only"} <= set(rows.contender)
     assert 0 < select(rows, work="unified", contender="labbook").info_peak_bytes[0] < np.inf
 

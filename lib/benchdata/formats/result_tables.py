@@ -289,8 +289,10 @@ def recognise(titles: dict[str, str], first_rows: list[Record], caption: Caption
 
 
 def _has_speed_unit(column: Column, titles: dict[str, str]) -> bool:
-    """Tell whether a column is in t/s or a unit of time. For an operation, any unit will do."""
-    return bool(column.any_unit) and (column.any_unit == "t/s" or column.holds_times or "op" in titles)
+    """Tell whether a column's unit shows results. GB/s and FLOPS may just as well describe hardware."""
+    if column.quantity in ("bytes per second", "arithmetic"):
+        return "op" in titles
+    return column.quantity is not None
 
 
 def _names_tests(titles: dict[str, str], columns: dict[str, Column]) -> bool:

@@ -149,11 +149,14 @@ class Scanner:
         return []
 
     def _read_known_line(self, line: str, line_number: int) -> list[Record] | None:
-        """Read a tool's line, a banner, a list item, a header or a row. Return None for any other line."""
+        """Read a tool's line, a banner, a list item, a header or a row.
+
+        Return an empty list for such a line without results, and None for any other line.
+        """
         if records := _measure_line(backend_ops.with_case(line, self.open_case)):
             self.open_case = ""
             side = _side_in_front(line)
-            records = [record | side for record in records if not self._sums_up_table(record)]
+            records = [record | side for record in records if not self._take_table_summary(record)]
             return self._add_context(records)
         if case := backend_ops.case_without_time(line):
             self.open_case = case
@@ -238,8 +241,8 @@ class Scanner:
                 record["info_prompt_tokens"] = self.prompt_tokens
         return records
 
-    def _sums_up_table(self, record: Record) -> bool:
-        """Tell whether a record is of the timing block with which batched-bench ends its table.
+    def _take_table_summary(self, record: Record) -> bool:
+        """End the table at a timing block, and tell whether that block is batched-bench's summary of it.
 
         That block books generation as prompt, so its rates mean nothing.
         """

@@ -148,7 +148,7 @@ def _note_on_shared(rows: pd.DataFrame) -> str:
     if 0 < len(builds) <= MAX_BUILDS:
         sentences.append(f"Builds: {', '.join(builds)}.")
     if is_time(rows["unit"].iloc[0]):
-        sentences.append("These are times, so the speedup is before / after.")
+        sentences.append("Less is better, so the speedup is before / after.")
     return " ".join(sentences)
 
 

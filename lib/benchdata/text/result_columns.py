@@ -12,7 +12,7 @@ from benchdata.table import Record
 from benchdata.text.numbers import NUMBER_CELL, first_number, written_unit
 from benchdata.text.side_words import Direction, direction, names_side, parse_label
 from benchdata.text.workloads import MAX_TITLE_LENGTH, OTHER_MEASURE, split_time_name, split_unit, split_work
-from benchdata.units import is_time
+from benchdata.units import UNITS, is_time
 
 # `Speedup`, `gain`, `Δ` or `change %`, but not the `diff` in a branch such as `me/diff-fix`
 RATIO = re.compile(
@@ -55,6 +55,11 @@ class Column:
     @property
     def holds_times(self) -> bool:
         return is_time(self.any_unit) if self.any_unit else bool(self.metric)
+
+    @property
+    def quantity(self) -> str | None:
+        """What its unit measures, such as `time`; None without a unit."""
+        return UNITS[self.any_unit].quantity if self.any_unit else None
 
     @property
     def has_side_word(self) -> bool:
@@ -135,7 +140,8 @@ def _is_ruled_out(name: str, title: str, column: Column, rows: Sequence[Record])
     if SPREAD.search(words):
         return True
     is_overall = words.startswith("total") and not column.holds_times
-    return not has_rates and bool(name in NO_RESULTS or is_overall or OTHER_MEASURE.search(words))
+    is_other_measure = bool(OTHER_MEASURE.search(words)) and not column.any_unit
+    return not has_rates and (name in NO_RESULTS or is_overall or is_other_measure)
 
 
 def _holds_differences(name: str, rows: Sequence[Record]) -> bool:
@@ -158,7 +164,12 @@ def _belongs_beside_units(column: Column) -> bool:
 
 
 def _with_sides(columns: dict[str, Column]) -> dict[str, Column]:
-    """Name each column's side. Words that two sides share, as in `master fa` and `PR fa`, are a setting."""
+    """Name each column's side, and keep the rest of its title.
+
+    - `master fa | PR fa`: the sides are `master` and `PR`, and `fa` is the heading of both.
+    - `CUDA t/s | Vulkan t/s`: columns that measure the same are sides, by their whole titles.
+    - `t/s | load ms | total ms`: no column is a side, and each time is a metric of its own.
+    """
     labels = {name: parse_label(column.side or "") for name, column in columns.items()}
     # Where a rate stands alone, the sides are not columns, and the times beside it measure other things.
     has_lone_rate = any(
@@ -186,8 +197,11 @@ def _with_sides(columns: dict[str, Column]) -> dict[str, Column]:
 def _has_counterpart(name: str, columns: dict[str, Column]) -> bool:
     """Tell whether another column measures the same thing as this one."""
     own = columns[name]
-    return any(
-        (other.work, other.metric, other.holds_times) == (own.work, own.metric, own.holds_times)
-        for other_name, other in columns.items()
-        if other_name != name
-    )
+    others = [column for other_name, column in columns.items() if other_name != name]
+    return any(_measure_the_same(own, other) for other in others)
+
+
+def _measure_the_same(first: Column, second: Column) -> bool:
+    if first.quantity and second.quantity and first.quantity != second.quantity:
+        return False
+    return (first.work, first.metric, first.holds_times) == (second.work, second.metric, second.holds_times)

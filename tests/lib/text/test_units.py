@@ -104,3 +104,12 @@ def test_a_newer_servers_rate_meets_an_older_ones():
     replies = [{"predicted_n": 11, "predicted_ms": 1000.0, "predicted_per_second": rate} for rate in (11, 10)]
     comparison = labbook.compare([parse(json.dumps(reply), str(n)) for n, reply in enumerate(replies)])
     assert list(comparison.rows["speedup"]) == [pytest.approx(1)]
+
+
+@pytest.mark.parametrize(
+    ("titles", "speedups"),
+    [("t/s | req/s", [2, 2]), ("req/s | memory wait (ms)", [2, 0.5])],
+)
+def test_two_quantities_in_one_table_are_rows_of_their_own(titles, speedups):
+    text = f"| side | {titles} |\n| master | 10.0 | 1.0 |\n| PR | 20.0 | 2.0 |\n"
+    assert list(labbook.compare(parse(text, "a")).rows["speedup"]) == speedups
