@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from benchdata.settings import Role, role_of
 from benchdata.table import Record
 from benchdata.text.cells import RULE, fit_cells, split_cells
-from benchdata.text.numbers import Unreadable, is_number, table_decimal_mark, with_points
+from benchdata.text.numbers import TYPED_CHANGE, Unreadable, is_number, table_decimal_mark, with_points
 from benchdata.text.spellings import name_columns
 from benchdata.text.titles import guess_titles, join_header_lines, with_test_title
 from benchdata.text.workloads import TEST
@@ -197,14 +197,15 @@ class TableFinder(Generic[Reader]):
         return True
 
     def _rows_from(self, first_line: int, separator: str) -> list[list[str]]:
-        """Return the cells of the lines from this one on, for as long as they hold numbers."""
+        """Return the cells of the lines from this one on, for as long as they hold numbers or a test."""
         rows = []
         for line_number in range(first_line, first_line + MAX_LINES_AHEAD - 1):
             line = self.lines.get(line_number, "")
             if RULE.fullmatch(line):
                 continue
             cells = split_cells(line, separator)
-            if len(cells) < 2 or not any(map(is_number, cells)):
+            lacks_its_number = _names_one_test(cells) and not TYPED_CHANGE.search(line)
+            if len(cells) < 2 or not (any(map(is_number, cells)) or lacks_its_number):
                 break
             rows.append(cells)
         return rows

@@ -68,6 +68,7 @@ def test_a_doubt_passes_neither_gate_nor_claim(write, labbook_command, texts, ki
     ("texts", "options"),
     [
         ([ONE, BOTH], {}),
+        ([TABLE + "\nIn short:\n\n| test | change |\n|--|--|\n| pp8 | +0.3% |\n| tg8 | 1.01x |\n"], {}),
         ([f"# A\nmaster\n{ONE}PR\n{ONE}# B\nmaster\n{BOTH}PR\n{BOTH}PR v2\n{BOTH}"], {}),
         ([TABLE + "| tg8 | OOM | 10.0 |\n"], {}),
         (["| test | master | PR |\n| pp8 | 100.0 | 100.0 |\n| cache hits | 91% | 93% |\n"], {}),

@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchdata import problems_in
 from benchdata.formats.scanner import scan_text
 from benchdata.problems import Effect
+from benchdata.reading import parse
 from benchdata.text.captions import Given
 from samples import batched, bench, ops, timings
 
@@ -62,3 +65,12 @@ def test_a_log_that_cuts_a_result_short_never_changes_a_value(sample, data):
     assert {result for result in expected if result[0] != hit} <= found <= expected
     if found != expected and re.search(r"\d\.\d\d", lines[hit - 1]):
         assert is_reported(hit, problems)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("cell", ["", "n/a", "OOM", "#DIV/0!"])
+def test_a_first_row_without_a_number_does_not_hide_the_header(separator, cell):
+    text = f"date,test,t/s\n2026-03-01,tg8,{cell}\n2026-03-02,tg8,5.5\n".replace(",", separator)
+    rows = parse(text, "a")
+    assert list(rows["info_date"]) == ["2026-03-02"]
+    assert is_reported(2, problems_in(rows))
