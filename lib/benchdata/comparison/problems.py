@@ -203,7 +203,7 @@ def wrong_typed_speedups(before: pd.DataFrame, after: pd.DataFrame, speedups: pd
         for pair, cell in after[name][is_one_line].dropna().items():
             typed, speedup = format_cell(cell).replace("−", "-"), speedups[pair]
             if _contradicts(typed, name, speedup, speedup * relative_rounding[pair]):
-                message = f"the table says {typed}, but its figures give a speedup of {speedup:.3f}."
+                message = f"the table says {typed}, but its numbers give a speedup of {speedup:.3f}."
                 problems.append(Problem(Kind.NOTE, message, after["source"][pair], int(after["line"][pair])))
     return problems[:MAX_PROBLEMS]
 

@@ -18,7 +18,7 @@ from benchdata.problems import Kind, Problem
 from benchdata.table import Record
 from benchdata.text import sql
 from benchdata.text.captions import Caption, CaptionFinder, Given
-from benchdata.text.cells import unwrap_label_row
+from benchdata.text.cells import holds_only_changes, unwrap_label_row
 from benchdata.text.headings import LABEL_COMMIT, Outline, plain_words, settle_labels
 from benchdata.text.json_objects import MAX_DEPTH, Piece, TooDeep
 from benchdata.text.lines import split_pieces
@@ -140,7 +140,7 @@ class Scanner:
         is_text = len(line) <= MAX_LINE_LENGTH and not BROKEN_OBJECT.search(line)
         if is_text and (records := self._read_known_line(line, line_number)) is not None:
             return records
-        if LOOKS_LIKE_RESULT.search(line):
+        if LOOKS_LIKE_RESULT.search(line) and not holds_only_changes(line):
             raise Unreadable("it looks like a result, but is incomplete or has no header above it")
         if CRASH.search(line):
             return [{FAILURE: line[:60], "side": self.outline.take_result().get("side")}]

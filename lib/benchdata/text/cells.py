@@ -3,7 +3,7 @@
 import csv
 import re
 
-from benchdata.text.numbers import is_number
+from benchdata.text.numbers import TYPED_CHANGE, is_number
 from benchdata.text.side_words import names_side
 
 RULE = re.compile(r"[\s|:+=-]*")  # `| --- | ---: |`, or a blank line
@@ -55,3 +55,10 @@ def unwrap_label_row(line: str) -> str:
     filled = [cell for cell in split_cells(line, "|") if cell]
     is_label = len(filled) == 1 and not re.fullmatch(r"[\d.,]+", filled[0])
     return filled[0] if is_label else line
+
+
+def holds_only_changes(line: str) -> bool:
+    """Tell whether all numbers of a row are typed changes, as in `| tg128 | +2% | 1.02x |`."""
+    cells = split_cells(line, "|")
+    others = [cell for cell in cells if not TYPED_CHANGE.fullmatch(cell)]
+    return len(others) < len(cells) and not any(map(is_number, others))

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from benchdata.settings import Role, role_of
 from benchdata.table import Record
-from benchdata.text.cells import RULE, fit_cells, split_cells
+from benchdata.text.cells import RULE, fit_cells, holds_only_changes, split_cells
 from benchdata.text.numbers import TYPED_CHANGE, Unreadable, is_number, table_decimal_mark, with_points
 from benchdata.text.spellings import name_columns
 from benchdata.text.titles import guess_titles, join_header_lines, with_test_title
@@ -94,7 +94,7 @@ class TableFinder(Generic[Reader]):
         line_above, self.previous_line = self.previous_line, line
         line_below = self.lines.get(line_number + 1, "")
         is_underlined = bool(UNDERLINE.match(line_below))
-        if self._is_damaged_row(line, line_below, is_underlined):
+        if self._is_damaged_row(line, line_below, is_underlined) or holds_only_changes(line):
             return False
         for separator in SEPARATORS:
             if separator not in line:
@@ -123,7 +123,8 @@ class TableFinder(Generic[Reader]):
         cells = self._row_cells(line)
         if row := self._take_cells(cells):
             return row
-        may_start_table = (self.has_gap or not cells) and not self._is_summary(line)
+        is_result = not self._is_summary(line) and not holds_only_changes(line)
+        may_start_table = is_result and (self.has_gap or not cells)
         if may_start_table and self._try_without_header(line, line_number):
             return self._take_cells(self._row_cells(line))
         if self.current and cells:
