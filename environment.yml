@@ -24,7 +24,6 @@ dependencies:
   - tqdm>=4.66
   - typer>=0.16
   - hypothesis
-  - import-linter
   - markdown-it-py
   - mypy
   - psutil
@@ -33,4 +32,5 @@ dependencies:
   - ruff
   - pip
   - pip:
+      - import-linter
       - --editable .
