@@ -102,6 +102,12 @@ def format_setting(name: str, cell: object) -> str:
     return "auto" if name in ("fa", "ngl") and format_cell(cell) == "-1" else format_cell(cell)
 
 
+def first_place(rows: pd.DataFrame) -> str:
+    """Say where the first of these rows was read, as in `pr.md:12`."""
+    parts = [format_cell(rows["source"].iloc[0]), format_cell(rows["line"].iloc[0])]
+    return ":".join(part for part in parts if part) or "the top"
+
+
 def _is_whole(column: pd.Series) -> bool:
     if column.dtype.kind == "f":
         return bool(((column % 1 == 0) & (column.abs() < 2**53)).all())

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -35,15 +35,20 @@ def as_counts(name: str, given: Any) -> list[int]:
     return list(dict.fromkeys(map(int, words)))
 
 
-def as_compare_options(given: dict[str, Any]) -> dict[str, Any]:
-    """Convert those of a notebook's parameters that it passes on to `compare`."""
-    converters: dict[str, Callable[[Any], Any]] = {
-        "threshold": lambda value: as_number("threshold", value),
-        "as_launches": lambda value: as_flag("as_launches", value or False),
-        "names": as_list,
-        "where": _as_conditions,
+def as_compare_options(
+    by: Any, threshold: Any, baseline: Any, names: Any, where: Any, as_launches: Any, unit: Any, test: Any
+) -> dict[str, Any]:
+    """Convert a notebook's parameters to the keywords of `compare`, which has them in this order."""
+    return {
+        "by": _as_text(by),
+        "threshold": as_number("threshold", threshold),
+        "baseline": _as_text(baseline),
+        "names": as_list(names),
+        "where": _as_conditions(where),
+        "as_launches": as_flag("as_launches", as_launches or False),
+        "unit": _as_text(unit),
+        "test": _as_text(test),
     }
-    return {name: converters.get(name, _as_text)(value) for name, value in given.items()}
 
 
 def _as_conditions(given: Any) -> str | list[str]:

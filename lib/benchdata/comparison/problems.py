@@ -9,11 +9,12 @@ from dataclasses import replace
 
 import pandas as pd
 
+from benchdata.comparison.baseline import RELEASE
 from benchdata.comparison.pairing import Pairing, Reason
 from benchdata.comparison.sides import Sides
 from benchdata.problems import Kind, Problem
 from benchdata.settings import Role, role_of, with_role
-from benchdata.table import COMMIT, USUAL_LAST_DIGIT, column, format_cell, setup_id
+from benchdata.table import COMMIT, USUAL_LAST_DIGIT, column, first_place, format_cell, setup_id
 
 MAX_PROBLEMS = 5  # of one kind
 MAX_PROMPT_RATIO = 2  # a prompt's rate depends much on its length
@@ -36,7 +37,6 @@ WORDS_BY_KIND = {
     ),
 }
 MODEL_SIZE = r" \S*[\d?][BM]\b"  # as in `llama 7B Q4_0`, which builds have renamed
-RELEASE_IN_NAME = r"(?<![a-z\d])b\d{3,5}(?![a-z\d])"
 SPEEDUP_COLUMN = re.compile(r"info_(speed.?up|ratio|delta|change|diff|gain|.*%)")
 TYPED_SPEEDUP = re.compile(r"(?P<number>[-+]?\d{1,9}(?:\.(?P<decimals>\d{1,9}))?) ?(?P<suffix>[%x×]?)")
 
@@ -79,7 +79,7 @@ def history_hint(sides: Sides) -> list[Problem]:
     """Point to the history notebook if the sides are many builds."""
     if len(sides.order.names) < MANY_BUILDS:
         return []
-    are_releases = sides.rows["side"].astype(str).str.contains(RELEASE_IN_NAME).all()
+    are_releases = all(RELEASE.search(name) for name in sides.order.names)
     if are_releases or column(sides.rows, COMMIT).nunique() >= MANY_BUILDS:
         return [Problem(Kind.NOTE, USE_HISTORY)]
     return []
@@ -106,7 +106,7 @@ def unpaired_problems(unpaired: pd.DataFrame, rows: pd.DataFrame, baseline: str)
 
     missing = unpaired[unpaired["side"] == baseline]
     if not missing.empty:
-        which = f"{setup_id(missing).nunique()}, the first at {_first_place(missing)}"
+        which = f"{setup_id(missing).nunique()}, the first at {first_place(missing)}"
         message = f"Results of the baseline {baseline!r} have no partner: {which}."
         problems.append(Problem(Kind.MISSING_ROW, message))
     elif not unpaired.empty:
@@ -114,15 +114,10 @@ def unpaired_problems(unpaired: pd.DataFrame, rows: pd.DataFrame, baseline: str)
         baseline_has_test = tests[unpaired.index].isin(tests[rows["side"] == baseline])
         left_out = unpaired[baseline_has_test.to_numpy()]
         if not left_out.empty:
-            which = f"{len(left_out)}, the first at {_first_place(left_out)}"
+            which = f"{len(left_out)}, the first at {first_place(left_out)}"
             message = f"Results under a label that the baseline lacks are left out: {which}."
             problems.append(Problem(Kind.LEFT_OUT, message))
     return problems
-
-
-def _first_place(rows: pd.DataFrame) -> str:
-    parts = [format_cell(rows["source"].iloc[0]), format_cell(rows["line"].iloc[0])]
-    return ":".join(part for part in parts if part) or "the top"
 
 
 def _might_be_launches(unpaired: pd.DataFrame) -> bool:

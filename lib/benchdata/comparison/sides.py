@@ -25,7 +25,7 @@ from benchdata.errors import ChoiceNeeded, InputError
 from benchdata.identity import file_names
 from benchdata.problems import Kind, Problem
 from benchdata.settings import BUILD_COLUMNS, Role, with_role
-from benchdata.table import COMMIT, column, format_cell, is_setting, setup_id
+from benchdata.table import COMMIT, column, first_place, format_cell, is_setting, setup_id
 from benchdata.text.contrasts import opposed
 from benchdata.text.side_words import Direction, direction, in_file_name, parse_label
 
@@ -242,7 +242,6 @@ def _without_sideless_rows(sides: Sides, why: str) -> Sides:
     sideless = sides.rows[sides.rows["side"].isna()]
     if sideless.empty:
         return sides
-    place = f"{format_cell(sideless['source'].iloc[0])}:{format_cell(sideless['line'].iloc[0])}"
-    message = f"Results that {why} are left out: {len(sideless)}, the first at {place}."
+    message = f"Results that {why} are left out: {len(sideless)}, the first at {first_place(sideless)}."
     problems = [*sides.problems, Problem(Kind.LEFT_OUT, message)]
     return replace(sides, rows=sides.rows.drop(sideless.index), problems=problems)

@@ -5,12 +5,13 @@ import re
 import pandas as pd
 
 from benchdata import InputError
+from benchdata.comparison.baseline import RELEASE
 from benchdata.settings import BUILD_COLUMNS, FIRST_BUILD
 from benchdata.table import COMMIT, column, format_cell
 from benchdata.text.dates import read_dates
 from benchdata.text.numbers import Unreadable
 
-RELEASE = r".*(?<![^\W_])b(\d{3,5})(?![^\W_])"  # the last one in a path
+LAST_RELEASE = f".*{RELEASE.pattern}"  # of those in a path
 DATE = r"(?<!\d)(20\d\d-[01]\d(?:-[0-3]\d)?|20\d\d[01]\d[0-3]\d|\d\d?[./-]\d\d?[./-]20\d\d)(?!\d)"
 DATE_COLUMN = re.compile(r"(?<![a-z])(?:date|datetime|day|night|time|timestamp|when)(?![a-z])")
 WHAT_A_HISTORY_NEEDS = (
@@ -42,7 +43,7 @@ def find_builds(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _release_in(texts: pd.Series) -> pd.Series:
-    return texts.str.extract(RELEASE)[0].astype(float)
+    return texts.str.extract(LAST_RELEASE)[0].astype(float)
 
 
 def _stated_numbers(rows: pd.DataFrame) -> pd.Series:

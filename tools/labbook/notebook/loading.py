@@ -47,17 +47,8 @@ def load_comparison(
 
     Any of them may be text, as papermill passes it. Raises InputError where the input is unusable.
     """
-    options = {
-        "by": by,
-        "threshold": threshold,
-        "baseline": baseline,
-        "names": names,
-        "where": where,
-        "as_launches": as_launches,
-        "unit": unit,
-        "test": test,
-    }
-    comparison = compare(as_list(paths) or EXAMPLE_SIDES, **as_compare_options(options))
+    options = as_compare_options(by, threshold, baseline, names, where, as_launches, unit, test)
+    comparison = compare(as_list(paths) or EXAMPLE_SIDES, **options)
     show_files_or_example(paths, EXAMPLE_SIDES, EXAMPLE_SIDES_ORIGIN, title, comparison.problems)
     return comparison
 

@@ -74,22 +74,13 @@ def load_post(
     The sides are called `before` and `after`, and the column `setup` names each row's set-up. The rows
     have the usual columns of all the named tools, even of one that the files lack.
     """
-    options = {
-        "by": by,
-        "threshold": threshold,
-        "baseline": baseline,
-        "names": names,
-        "where": where,
-        "as_launches": as_launches,
-        "unit": unit,
-        "test": test,
-    }
+    options = as_compare_options(by, threshold, baseline, names, where, as_launches, unit, test)
     tools = {**needs, **(uses or {})}
     is_posted = not as_list(before) and not as_list(after)
     setups = posted_setups(number) if is_posted else pair_paths(as_list(before), as_list(after))
     measurements, problems = read_setups(setups, needs, tools)
     measurements = with_defaults(measurements, *tools.get("llama-bench", ()))
-    comparison = compare(measurements, **as_compare_options(options))
+    comparison = compare(measurements, **options)
 
     rows = with_usual_columns(comparison.rows, tools).query(keep)
     _check_usable(rows, needs, keep)

@@ -45,19 +45,10 @@ def load_replays(
     The column `pr` has the number, and `run` says `posted`, `our Vulkan` or `our CPU`. In our rows,
     `command` has the name of the command in the replay's recipe.
     """
-    options = {
-        "by": by,
-        "threshold": threshold,
-        "baseline": baseline,
-        "names": names,
-        "where": where,
-        "as_launches": as_launches,
-        "unit": unit,
-        "test": test,
-    }
+    options = as_compare_options(by, threshold, baseline, names, where, as_launches, unit, test)
 
     def compared_rows(measurements: pd.DataFrame) -> pd.DataFrame:
-        return compare(with_defaults(measurements, "fa"), **as_compare_options(options)).rows
+        return compare(with_defaults(measurements, "fa"), **options).rows
 
     frames, machines, commands = [], [], []
     for number in numbers:
