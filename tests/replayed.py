@@ -16,7 +16,9 @@ if __name__ == "__main__":
 
         libraries = read_record(Path(out, "model"))["libraries"]
         assert libraries["before"] != libraries["after"], "the switch did not reach the build"
-        rows = labbook.compare(Path(out, "model")).rows
+        comparison = labbook.compare(Path(out, "model"))
+        assert comparison.output == "matches", comparison
+        rows = comparison.rows
         assert list(rows.info_launches) == [5] * 4
         assert (rows.low < rows.high).all()
 

@@ -18,6 +18,8 @@ class Kind(StrEnum):
     LEFT_OUT = "left out"
     MISSING_ROW = "missing row"
     UNFINISHED_RUN = "unfinished run"
+    FAILED_LAUNCH = "failed launch"
+    OTHER_OUTPUT = "other output"
     NO_BASELINE = "no baseline"
     OTHER_MODEL = "other model"
     OTHER_MACHINE = "other machine"
@@ -36,6 +38,7 @@ class Effect(StrEnum):
     NONE = "none"
     HIDES_RESULTS = "hides results"  # a loss may be among them
     UNSETTLES = "unsettles"  # the speedups do not answer the question at all
+    FAILS = "fails"  # the change is wrong, however fast it is
 
 
 # Each kind's effect, and what would remove it. A kind that is not listed has no effect.
@@ -45,6 +48,8 @@ EFFECTS = {
     Kind.LEFT_OUT: (Effect.HIDES_RESULTS, "Label those results as a side, or remove them."),
     Kind.MISSING_ROW: (Effect.HIDES_RESULTS, "Measure those rows too, or leave them out with --where."),
     Kind.UNFINISHED_RUN: (Effect.HIDES_RESULTS, "Repeat its labbook run command to finish it."),
+    Kind.FAILED_LAUNCH: (Effect.HIDES_RESULTS, "Remove the cause, and run again with a new --out."),
+    Kind.OTHER_OUTPUT: (Effect.FAILS, "If the change is meant to alter the output, run with --no-check."),
     Kind.NO_BASELINE: (Effect.UNSETTLES, "Name the baseline with --baseline."),
     Kind.OTHER_MODEL: (Effect.UNSETTLES, "Or else measure one model on both sides."),
     Kind.OTHER_MACHINE: (Effect.UNSETTLES, "Or else measure both sides on one machine."),
@@ -83,8 +88,8 @@ class Problem:
         return self.message if self.source is None else f"{self.source}: {self.message}"
 
 
-def with_effect(problems: Iterable[Problem], effect: Effect) -> list[Problem]:
-    return [problem for problem in problems if problem.effect is effect]
+def with_effect(problems: Iterable[Problem], *effects: Effect) -> list[Problem]:
+    return [problem for problem in problems if problem.effect in effects]
 
 
 def problems_in(measurements: pd.DataFrame) -> list[Problem]:

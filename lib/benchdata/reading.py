@@ -16,11 +16,11 @@ from typing import IO, Any, BinaryIO
 import pandas as pd
 
 from benchdata.errors import InputError
-from benchdata.formats import runs
+from benchdata.formats import run_facts, runs
 from benchdata.formats.scanner import Scanned, scan_bytes
 from benchdata.identity import identify
 from benchdata.problems import Kind, Problem, add_problems, problems_in
-from benchdata.table import ROUND, to_frame
+from benchdata.table import to_frame
 from benchdata.text import sql
 from benchdata.text.captions import Given
 from benchdata.text.headings import LABEL_KEYS
@@ -100,7 +100,7 @@ def subfolders(place: Path) -> list[Path]:
 def about_runs(*sources: Source) -> list[str]:
     """Describe the commits, commands and machine of those sources that are the folder of a run."""
     paths = [source for source in _flatten(sources) if isinstance(source, str | os.PathLike)]
-    return runs.about(map(expanded, paths))
+    return run_facts.about(map(expanded, paths))
 
 
 def scan_launch(output: tuple[str, bytes], log: tuple[str, bytes], given: Given | None = None) -> Scanned:
@@ -209,18 +209,9 @@ def _scan_run(run: runs.Run, given: Given) -> Scanned:
     for launch in run.launches:
         output, log = ((str(file), _read_file(file)) for file in runs.output_files(run.folder, launch))
         new_records, new_problems = scan_launch(output, log, given)
-        from_record = {
-            "side": launch["side"],
-            "launch": launch["number"],
-            "info_test_time": launch["started"],
-            ROUND: launch["number"],
-        }
-        records += [record | from_record for record in new_records]
+        records += [record | run.fields_of(launch) for record in new_records]
         problems += new_problems
-    if run.missing:
-        message = f"The run in {run.folder} is unfinished: {run.missing} launches are still to do."
-        problems.append(Problem(Kind.UNFINISHED_RUN, message))
-    return records, problems
+    return records, run.problems() + problems
 
 
 def _scan_files(place: Path, given: Given) -> Scanned:

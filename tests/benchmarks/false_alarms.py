@@ -1,66 +1,69 @@
-"""How often real launches give a wrong or a right verdict: python tests/benchmarks/false_alarms.py
+"""How often `labbook run` is right on real launches: python tests/benchmarks/false_alarms.py FOLDER
 
-It needs llama-bench on PATH, and half an hour.
+It needs llama-bench on PATH, and about half an hour on two cores. With --gpu it takes a larger model,
+and makes one run at a time. The runs stay in FOLDER, so the same command resumes.
 """
 
-import json
-import tempfile
+import argparse
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 from scipy import stats
 
 import labbook
-from labbook.llamacpp.experiment import execute
-from labbook.llamacpp.model import write_tiny_model
-from labbook.llamacpp.plan import Plan
+from benchdata.formats.runs import read_record
+from labbook.llamacpp.model import write_stand_in
 
-RUNS, LAUNCHES = 20, 10
-
-
-def launch(before, after, folder):
-    return execute(Plan({"before": before, "after": after}, LAUNCHES), folder, quiet=True)
-
-
-def t_test_alarms(before, after):
-    """For each pair of single launches: whether a t-test on their repetitions calls either row different."""
-    alarms = []
-    for files in zip(sorted(Path(before).glob("*.txt")), sorted(Path(after).glob("*.txt")), strict=True):
-        rows = zip(
-            *([json.loads(line)["samples_ts"] for line in file.read_text().splitlines()] for file in files),
-            strict=True,
-        )
-        alarms.append(any(stats.ttest_ind(*samples, equal_var=False).pvalue < 0.05 for samples in rows))
-    return alarms
+# Each question's layers before and after, its number of runs, llama-bench's options, and the budget.
+# A build against itself uses up any budget on a noisy machine. So it gets shorter launches and less time,
+# which make about as many pairs.
+ON_CPU = {
+    "gain of 50 %": (30, 20, 10, "-t 1 -p 128 -n 64 -r 3", 5),
+    "loss of 5 %": (19, 20, 10, "-t 1 -p 128 -n 64 -r 3", 5),
+    "no change": (4, 4, 20, "-t 1 -p 128 -n 64 -r 3", 1),
+}
+ON_GPU = {
+    "gain of 50 %": (30, 20, 2, "-p 512 -n 64 -r 3", 5),
+    "loss of 5 %": (17, 18, 3, "-p 512 -n 64 -r 3", 5),
+}
 
 
-def judged(sides):
-    """The rows by the paired interval, and by Welch's on the same launches."""
-    frames = [labbook.read(side) for side in sides]
-    unpaired = [frame.drop(columns="info_turn") for frame in frames]
-    return {"paired": labbook.compare(frames).rows, "Welch": labbook.compare(unpaired).rows}
+def run(folder, before, after, budget):
+    """Launch one run, and sum it up."""
+    words = ["run", "--before", before, "--after", after, "--budget", str(budget), "--out", folder]
+    subprocess.run([sys.executable, "-m", "labbook", *words, "--no-check"], check=True, capture_output=True)
+    rows, record = labbook.compare(folder).rows, read_record(folder)
+    is_change = rows.verdict.isin(["faster", "slower"]) & rows.confirmed
+    return {
+        "runs": 1,
+        "change in a row": is_change.any(),
+        "change in all rows": is_change.all(),
+        "within ten pairs": len(record["order"]) <= 10,
+        "speedup": stats.gmean(rows.speedup),
+        "pairs": len(record["order"]),
+        "seconds": record["seconds"],
+        "deviation of a pair": (rows.info_standard_error * rows.info_launches**0.5).mean(),
+    }
+
+
+def answer(question, folder, stand_in, at_once):
+    *layers, runs, options, budget = question
+    models = [write_stand_in(stand_in, folder / f"{count}.gguf", layers=count) for count in layers]
+    before, after = (f"llama-bench -m '{model}' {options}" for model in models)
+    with ThreadPoolExecutor(at_once) as pool:
+        outcomes = pd.DataFrame(pool.map(lambda n: run(folder / str(n), before, after, budget), range(runs)))
+    return pd.concat([outcomes.iloc[:, :4].sum(), outcomes.iloc[:, 4:].median().add_prefix("median ")])
 
 
 if __name__ == "__main__":
-    outcomes, naive = [], []
-    with tempfile.TemporaryDirectory() as folder:
-        models = (write_tiny_model(Path(folder, f"{layers}.gguf"), layers) for layers in (4, 5))
-        four, five = (f"llama-bench -m '{model}' -t 1 -p 128 -n 32 -r 5 -o jsonl" for model in models)
-        for run in range(RUNS):
-            same = launch(four, four, Path(folder, f"same-{run}"))
-            more = judged(launch(four, five, Path(folder, f"more-{run}")))
-            naive += t_test_alarms(*same)
-            outcomes += [
-                {
-                    "interval": name,
-                    "false alarms": rows.verdict.isin(["faster", "slower"]).any(),
-                    "five layers slower in both rows": (more[name].verdict == "slower").all(),
-                    "margin %": 100 * (rows.high / rows.speedup - 1).mean(),
-                    "speedup": stats.gmean(more[name].speedup),
-                }
-                for name, rows in judged(same).items()
-            ]
-            table = pd.DataFrame(outcomes).groupby("interval")
-            table = table.sum().iloc[:, :2].join(table[["margin %", "speedup"]].median())
-            print(f"Of {run + 1} runs:", table.round(3).to_string(), sep="\n")
-            print(f"False alarms of a t-test on one launch a side: {sum(naive)} of {len(naive)}.", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--gpu", action="store_true")
+    given = parser.parse_args()
+    questions, stand_in, at_once = (ON_GPU, "tinyllama-1.1b-f16", 1) if given.gpu else (ON_CPU, "tiny", 2)
+    for number, (name, question) in enumerate(questions.items()):
+        summary = answer(question, given.folder / str(number), stand_in, at_once)
+        print(name, summary.round(3).to_string(), sep="\n", end="\n\n", flush=True)

@@ -51,6 +51,14 @@ def test_git_finds_the_slow_commit_past_broken_ones(repo):
 
 
 @pytest.mark.compiler
+def test_it_stops_as_soon_as_it_can_answer(repo, labbook_command):
+    words = [word for word in RUN if word not in ("--launches", "3")]
+    assert labbook_command(*words).status == 1
+    [folder] = Path("../runs").iterdir()
+    assert len(list(folder.glob("after/*.txt"))) == 5
+
+
+@pytest.mark.compiler
 def test_a_mistake_stops_git_and_marks_nothing(repo):
     assert bisect(repo, "--launchs", "3").returncode != 0
     assert "\ngit bisect" not in git(repo, "bisect", "log").partition("git bisect start")[2]

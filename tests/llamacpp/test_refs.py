@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -48,21 +47,23 @@ def compiled():
 
 def test_from_two_refs_to_a_comment_and_a_page(labbook_command, repo):
     done = labbook_command(
-        *arguments("--cmake", "-DFACTOR=3 '-DODD=a; b'", "--format", "md", "--html", "r.html")
+        *arguments(
+            "--cmake", "-DFACTOR=3 '-DCMAKE_INSTALL_PREFIX=/a; b'", "--format", "md", "--html", "r.html"
+        )
     )
     old, new = (git(repo, "rev-parse", ref)[:9] for ref in ("slow", "main"))
     facts = [
         f"Before: slow at {old} (Start)",
         f"After: main at {new} (Go <b>faster</b>)",
         "Command: build/bin/llama-bench",
-        "Built with: -DFACTOR=3 -DODD=a; b",
+        "Built with: -DFACTOR=3 -DCMAKE_INSTALL_PREFIX=/a; b",
         f"{os.cpu_count()} cores",
         "3 a side, in turn, after 1 discarded",
     ]
     assert "| 300.00 | 600.00 | 2.000 |" in done.out
     assert "faster\\*" not in done.out  # confirmed
-    assert [fact for fact in facts if fact not in done.out.replace("\\", "")] == []
-    assert "<b>" not in done.out
+    assert [fact for fact in facts if fact not in done.out.replace("`", "")] == []
+    assert "(Go <b>faster</b>)`" in done.out
     assert Page(Path("r.html")).lacks(*facts) == []
     assert len(Path("launched").read_text()) == 8
 
@@ -125,17 +126,15 @@ def test_each_ref_is_built_with_its_own_defaults(rates, repo):
     assert rates(before="main~1", after="main") == (400, 1000)
 
 
-def test_a_mistyped_option_gets_a_warning(labbook_command):
-    done = labbook_command(*arguments("--cmake", "-DFATCOR=3 -D FACTOR=2"))
-    assert set(re.findall(r"has no CMake option (\w+)", done.err)) == {"FATCOR"}
-
-
 def test_a_patch_on_either_side(rates, repo, write):
     down, up = (
         write(f"{n}.patch", git(repo, "diff", *refs) + "\n")
         for n, refs in enumerate([("main", "slow"), ("slow", "main")])
     )
-    assert rates("--before-patch", down, "--after-patch", up, before="main", after="slow") == (100, 200)
+    assert rates("--before-patch", down, "--after-patch", up, "--diverged", before="main", after="slow") == (
+        100,
+        200,
+    )
 
 
 def test_mistakes_are_named_before_any_build(labbook_command, write):

@@ -25,6 +25,7 @@ from samples import INPUTS
 
 FAKE = f'"{sys.executable}" -S "{Path(__file__).with_name("fake_bench.py")}"'
 RUN = ["run", "--before", f"{FAKE} 100", "--after", f"SCALE=2 {FAKE} 101", "--launches", "3", "--out", "out"]
+RUN += ["--warm-up", "0"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
@@ -78,6 +79,45 @@ def test_the_order_within_pairs_is_random(labbook_command, script):
         labbook_command(*RUN, "--launches", 60, "--out", out)
         orders.append(json.loads(Path(out, "run.json").read_text())["order"])
     assert orders[0] != orders[1]
+    assert [first for first, _ in orders[0]].count("before") == 30
+
+
+def test_a_cold_first_launch_is_discarded_by_default(labbook_command):
+    assert "after 1 discarded" in labbook_command(*RUN[:-2]).out
+    assert (len(calls()), finished()) == (8, 6)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ("nice -n 1 env A=1 ./bench", "bench"),
+        ("sh bench.sh", "bench.sh"),
+        ("./bench -m a.gguf,b.gguf", "b.gguf"),
+    ],
+)
+def test_a_file_that_changes_under_its_name(labbook_command, write, command, file):
+    for name in ("bench", "bench.sh", "a.gguf", "b.gguf"):
+        write(name, f'#!/bin/sh\n{FAKE} 100\necho >> "$LOG"\n[ ! -e meddle ] || echo >> {file}\n').chmod(
+            0o755
+        )
+    run = changed("--after", f"LOG={write('its own log', '').name!r} {command}")
+    assert labbook_command(*run).status == 0
+    assert "Nothing is launched" in labbook_command(*run).err
+    write("meddle", "")
+    in_mid_run = labbook_command(*run, "--out", "other")
+    assert f"{file} has changed during the run" in in_mid_run.err
+    assert list(Path("other").glob("after/*")) == []
+    assert f"{file} has changed since the run" in labbook_command(*run).err
+
+
+@pytest.mark.parametrize(("launch", "passes"), [(1, True), (2, False)], ids=["baseline", "change"])
+def test_a_failed_launch_is_still_reported_after_resuming(labbook_command, script, launch, passes):
+    script.write_text(f"{launch} fail")
+    assert labbook_command(*RUN[:-2]).status == 1
+    done = labbook_command(*RUN[:-2], "--format", "md", "--fail-on-regression")
+    assert "exited with status 1" in done.out
+    assert (done.status == 0) == passes
 
 
 @posix_only
@@ -128,7 +168,7 @@ def test_an_interrupted_run_leaves_no_child_and_resumes(labbook_command, script,
     assert len(calls()) == 7
 
 
-@pytest.mark.parametrize("failing_write", [5, 6, 7], ids=["output", "log", "record"])
+@pytest.mark.parametrize("failing_write", [6, 7, 8], ids=["output", "log", "record"])
 def test_a_half_written_launch_never_counts(labbook_command, monkeypatch, failing_write):
     writes = iter(range(1, 100))
 
@@ -184,9 +224,20 @@ def test_a_run_of_the_first_release_resumes(labbook_command, script):
         name: value for name, value in json.loads(Path("out/run.json").read_text()).items() if name in old
     }
     Path("out/run.json").write_text(json.dumps(record | {"machine": old["machine"]}))
-    assert labbook_command(*RUN).status == 0
-    assert finished() == 6
-    assert len(calls()) == 7
+    without_defaults = [*RUN[:5], "--out", "out"]  # ten launches and no warm-up were the defaults then
+    assert labbook_command(*without_defaults).status == 0
+    assert (finished(), len(calls())) == (6, 3 + 2 + 4)
+
+
+def test_a_finished_run_of_an_earlier_release_is_shown_and_left_as_it_is(labbook_command):
+    labbook_command(*RUN)
+    old = json.loads((INPUTS / "release-677fc57/run/run.json").read_text())
+    record = json.loads(Path("out/run.json").read_text())
+    text = json.dumps({name: record[name] for name in old})
+    Path("out/run.json").write_text(text)
+    done = labbook_command(*RUN[:5], "--out", "out")
+    assert "Output: not checked" in done.out
+    assert (len(calls()), Path("out/run.json").read_text()) == (6, text)
 
 
 def test_a_missing_program_is_found_before_any_launch(labbook_command):
@@ -242,5 +293,5 @@ def test_a_path_finds_its_program_with_the_suffix_of_windows(write):
 def test_the_default_folder_is_the_one_that_earlier_releases_chose():
     source = Source(PurePosixPath("repo"), "c" * 40, "tree", "main")
     build = Build(PurePosixPath("bench"), source, Toolchain([], [], "cc", "key"))
-    plan = Plan({"before": "bench", "after": "bench"}, 3, builds={"before": build, "after": build})
+    plan = Plan({"before": "bench", "after": "bench"}, 3, warm_up=0, builds={"before": build, "after": build})
     assert default_run_folder(plan) == Path("runs/ccccccc-ccccccc-5f5b10")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from labbook.llamacpp.model import size_of, stand_ins
-from labbook.llamacpp.weights import list_tensors, random_bytes
+from labbook.llamacpp.weights import SCALES, list_tensors, random_bytes
 
 REAL = {  # GiB and billions of weights, as llama-bench prints them for the real models
     "tinyllama-1.1b-f16": (2.05, 1.10),
@@ -39,6 +39,14 @@ def test_random_weights_are_ordinary_numbers(format):
     assert 1e-3 < np.abs(weights).max() < 10
 
 
+@pytest.mark.parametrize("format", SCALES, ids=lambda format: format.name)
+def test_blocks_have_scales_of_their_own(format):
+    blocks = np.frombuffer(random_bytes(format), np.float16).reshape(
+        -1, gguf.GGML_QUANT_SIZES[format][1] // 2
+    )
+    assert min(len(set(blocks[:, index])) for index in SCALES[format]) > 300
+
+
 def test_the_list_and_an_unclear_name(labbook_command):
     assert [line.split()[0] for line in labbook_command("stand-in").out.splitlines()] == list(stand_ins())
     for name in ("mistral", "t"):
@@ -60,7 +68,9 @@ def test_llama_cpp_runs_one_and_the_result_says_what_it_was(labbook_command):
     command = f"llama-bench -m {labbook_command('stand-in', 'smollm2').out.strip()} -p 8 -n 0 -r 1 -t 1"
     [row] = json.loads(subprocess.check_output([*command.split(), "-o", "json"]))
     assert row["model_size"] == size_of("smollm2-135m-q8_0")
-    done = labbook_command("run", "--before", command, "--after", command, "--launches", 1, "--out", "r")
+    done = labbook_command(
+        "run", "--before", command, "--after", command, "--launches", 1, "--out", "r", "--no-check"
+    )
     assert "stand-in for smollm2-135m-q8_0 with random weights" in done.out
 
 

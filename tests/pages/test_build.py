@@ -131,6 +131,12 @@ def edit(path, code):
     nbformat.write(notebook, path)
 
 
+def test_a_long_name_of_the_temporary_folder(labbook_command, tmp_path, monkeypatch):
+    (tmp_path / ("x" * 110)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / ("x" * 110)))
+    assert labbook_command("build", "start", "--out", tmp_path / "out").status == 0
+
+
 def test_an_executed_copy_is_replaced_until_somebody_edits_it(labbook_command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert [labbook_command("build", "start", "--out", ".").status for _ in range(2)] == [0, 0]

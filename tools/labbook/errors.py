@@ -1,6 +1,6 @@
 """The errors of launches, builds and notebooks. Unusable input raises `benchdata.InputError`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
 
@@ -9,6 +9,18 @@ from benchdata import InputError
 
 class RunError(RuntimeError):
     """A build, a launch or a notebook failed, or a kernel gave a wrong result. The message says how."""
+
+
+class WrongExperiment(InputError):
+    """A run would not measure what the user means. The command line adds the commands that would.
+
+    `alternatives` has, under a phrase that says what it is for, each such command's other options.
+    An option without a value has None.
+    """
+
+    def __init__(self, reason: str, alternatives: Mapping[str, Mapping[str, str | None]]) -> None:
+        super().__init__(reason)
+        self.alternatives = alternatives
 
 
 class SideFailed(RunError):

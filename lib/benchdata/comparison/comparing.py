@@ -19,13 +19,14 @@ from benchdata.comparison.statistics import ENOUGH_LAUNCHES
 from benchdata.comparison.verdicts import estimate
 from benchdata.errors import InputError
 from benchdata.formats.extras import with_extras
-from benchdata.problems import Kind, Problem
+from benchdata.formats.runs import Output
+from benchdata.problems import Effect, Kind, Problem, with_effect
 from benchdata.reading import about_runs
 from benchdata.show import html, terminal
 from benchdata.show.comparisons import comparison_tables, unpaired_table
 from benchdata.show.glance import glance
 from benchdata.show.table import Table
-from benchdata.table import RESULTS, Record, drop_empty_columns, settings_of, to_records
+from benchdata.table import MATCHED_RUN, RESULTS, Record, column, drop_empty_columns, settings_of, to_records
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,6 +49,7 @@ class Comparison:
     - measurements: what went into `rows`, in long form, with a `value` for each `side` and launch.
       Its column `pair` is the index in `rows`.
     - about: lines that name the commits, commands and machine, where the input is the folder of a run.
+    - output: whether both sides compute the same, by a run's check: `matches`, `differs` or `not checked`.
     """
 
     baseline: str
@@ -58,6 +60,7 @@ class Comparison:
     problems: list[Problem]
     measurements: pd.DataFrame
     about: list[str]
+    output: str
 
     @property
     def warnings(self) -> list[str]:
@@ -89,11 +92,12 @@ class Comparison:
     def to_dict(self) -> Record:
         """Return the comparison as plain values, as `labbook compare --format json` prints it.
 
-        The keys are `baseline`, `threshold`, `rows`, `unpaired`, `warnings` and `problems`.
+        The keys are `baseline`, `threshold`, `output`, `rows`, `unpaired`, `warnings` and `problems`.
         """
         return {
             "baseline": self.baseline,
             "threshold": self.threshold,
+            "output": self.output,
             "rows": _nested_records(self.rows, RESULTS),
             "unpaired": _nested_records(self.unpaired, ["value", "source", "line", "reason"]),
             "warnings": self.warnings,
@@ -125,7 +129,9 @@ class Comparison:
         return plot_comparison(rows, self.baseline, self.threshold, x)
 
     def __repr__(self) -> str:
-        return "\n".join([terminal.render(self.tables()), *self.about, *self.warnings])
+        faults = [str(problem) for problem in with_effect(self.problems, Effect.FAILS)]
+        others = [warning for warning in self.warnings if warning not in faults]
+        return "\n".join([*faults, terminal.render(self.tables()), *self.about, *others])
 
     def _repr_html_(self) -> str:
         return html.report(self.tables(), self.warnings) + html.facts(self.about)
@@ -201,7 +207,16 @@ def compare(
         problems=list(dict.fromkeys(problems)),
         measurements=_paired_measurements(found, pair_numbers, rows.index[is_shown]),
         about=about_runs(*(source for source in given if not isinstance(source, pd.DataFrame))),
+        output=_output_of(found.rows, problems).value,
     )
+
+
+def _output_of(measurements: pd.DataFrame, problems: list[Problem]) -> Output:
+    """Tell whether the sides compute the same. A run's check speaks only of its own two sides."""
+    if any(problem.kind is Kind.OTHER_OUTPUT for problem in problems):
+        return Output.DIFFERS
+    runs = column(measurements, MATCHED_RUN)
+    return Output.MATCHES if runs.notna().all() and runs.nunique() == 1 else Output.NOT_CHECKED
 
 
 def _paired_measurements(sides: Sides, pair_numbers: pd.Series, shown_pairs: pd.Index) -> pd.DataFrame:

@@ -16,6 +16,7 @@ PROVISIONAL = "This is provisional: launches in turn, with labbook run, would co
 
 
 class Outcome(Enum):
+    WRONG = auto()  # the change computes something else
     UNSETTLED = auto()  # the speedups do not answer the question
     LOSS = auto()
     LIKELY_LOSS = auto()  # or results are missing, among which one may be
@@ -40,6 +41,8 @@ class Gate(NamedTuple):
 
 def check_for_loss(rows: pd.DataFrame, problems: Sequence[Problem], percent: float) -> LossCheck:
     """Look for a loss of more than `percent` in these compared rows."""
+    if failing := with_effect(problems, Effect.FAILS):
+        return LossCheck(Outcome.WRONG, explain(failing))
     if unsettling := with_effect(problems, Effect.UNSETTLES):
         return LossCheck(Outcome.UNSETTLED, explain(unsettling))
 
@@ -76,7 +79,7 @@ def gate(rows: pd.DataFrame, problems: Sequence[Problem], threshold: float, fail
         return Gate(False, f"Not settled: {reasons}")
     if check.outcome is Outcome.LOSS and not rows["confirmed"][rows["verdict"] == "slower"].any():
         return Gate(False, f"Failed: {reasons} {PROVISIONAL}")
-    if check.outcome in (Outcome.LOSS, Outcome.LIKELY_LOSS):
+    if check.outcome in (Outcome.WRONG, Outcome.LOSS, Outcome.LIKELY_LOSS):
         return Gate(False, f"Failed: {reasons}")
     if check.outcome is Outcome.INCONCLUSIVE:
         worst = max(_loss_in_percent(_worst_case(rows)).max(), threshold)

@@ -56,20 +56,22 @@ USE_HISTORY = (
 
 
 def excuse_baseline(problems: list[Problem], rows: pd.DataFrame, is_baseline: pd.Series) -> list[Problem]:
-    """Make a mere note of each test that only the baseline failed to run, since that hides no loss.
+    """Make a mere note of each test or launch that only the baseline failed, since that hides no loss.
 
     `rows` have their sides as they were read, which is how a problem names its side.
     """
 
     def concerns_baseline(problem: Problem) -> bool:
-        is_concerned = rows["source"] == problem.source
+        is_concerned = pd.Series(True, rows.index)
+        if problem.source is not None:
+            is_concerned &= rows["source"] == problem.source
         if problem.side is not None:
             is_concerned &= rows["side"] == problem.side
         return bool(is_concerned.any() and is_baseline[is_concerned].all())
 
     excused = []
     for problem in problems:
-        if problem.kind is Kind.NOT_MEASURED and concerns_baseline(problem):
+        if problem.kind in (Kind.NOT_MEASURED, Kind.FAILED_LAUNCH) and concerns_baseline(problem):
             problem = replace(problem, kind=Kind.NOTE)
         excused.append(problem)
     return excused

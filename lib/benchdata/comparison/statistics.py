@@ -4,14 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 ENOUGH_LAUNCHES = 3  # a side, for an interval and a confirmed verdict
-# With fewer pairs than these, the lost degrees of freedom cost more than pairing or trimming gains.
-ENOUGH_TO_PAIR = 5
-ENOUGH_TO_TRIM = 7
-FALSE_ALARM_RATE = 0.05  # for a whole comparison, shared among its rows
+ENOUGH_TO_PAIR = 5  # with fewer pairs, the lost degrees of freedom cost more than pairing gains
+FALSE_ALARM_RATE = 0.05  # for a whole comparison, shared equally among its chances: each row at each look
 VERDICTS = ["faster", "slower", "same", "unclear"]
 
 Numbers = NDArray[np.float64]
@@ -53,8 +50,8 @@ def has_enough_launches(before: Sample, after: Sample) -> NDArray[np.bool_]:
     return np.asarray(np.minimum(before.launches, after.launches) >= ENOUGH_LAUNCHES)
 
 
-def interval(speedup: Numbers, before: Sample, after: Sample, rows: int) -> tuple[Numbers, Numbers]:
-    """Return each speedup's low and high end, in a comparison of so many rows.
+def interval(speedup: Numbers, before: Sample, after: Sample, chances: Numbers) -> tuple[Numbers, Numbers]:
+    """Return each speedup's low and high end, in a comparison with so many chances of a false alarm.
 
     That is Welch's interval over the launches; with too few, a rough range; and nan without a spread.
     """
@@ -64,7 +61,7 @@ def interval(speedup: Numbers, before: Sample, after: Sample, rows: int) -> tupl
     margin = np.where(has_spread, 2 * np.sqrt(before_variance + after_variance), np.nan)
     has_enough = has_enough_launches(before, after)
     if has_enough.any():
-        margin = np.where(has_enough, welch_margin(before, after, FALSE_ALARM_RATE / rows), margin)
+        margin = np.where(has_enough, welch_margin(before, after, FALSE_ALARM_RATE / chances), margin)
     return around(speedup, margin)
 
 
@@ -74,7 +71,7 @@ def around(speedup: Numbers, margin: Numbers) -> tuple[Numbers, Numbers]:
     return speedup / factor, speedup * factor
 
 
-def welch_margin(before: Sample, after: Sample, alpha: float) -> Numbers:
+def welch_margin(before: Sample, after: Sample, alpha: ArrayLike) -> Numbers:
     """Return half the width of the interval for the difference between the mean logarithms."""
     a, b = before.between / before.launches, after.between / after.launches
     with np.errstate(all="ignore"):
@@ -82,36 +79,19 @@ def welch_margin(before: Sample, after: Sample, alpha: float) -> Numbers:
     return np.where(a + b > 0, _t_quantile(freedom, alpha) * np.sqrt(a + b), 0)
 
 
-def kept_pairs(pairs: ArrayLike) -> Numbers:
-    """Count the pairs of launches that are left when the fifth at each extreme is trimmed."""
-    pairs = np.asarray(pairs, float)
-    return np.where(pairs >= ENOUGH_TO_TRIM, pairs - 2 * (pairs // 5), pairs)
+def paired_margin(error: ArrayLike, pairs: ArrayLike, chances: ArrayLike) -> Numbers:
+    """Return half the width of Student's interval for the mean of the pairs' log ratios.
 
-
-def trimmed_mean(logs: pd.Series, rows: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Trim pairs of launches, given each one's log ratio and the number of its row.
-
-    Returns whether each pair counts in the trimmed mean, and Yuen's standard error for each row.
+    No pair is trimmed: that would hide a change that slows only some launches.
     """
-    pairs = logs.groupby(rows).transform("size")
-    cut = (pairs - kept_pairs(pairs)) / 2
-    is_inside = logs.groupby(rows).rank(method="first").between(cut + 1, pairs - cut)
-    middle = logs.where(is_inside).groupby(rows)
-    winsorised = logs.clip(middle.transform("min"), middle.transform("max")).groupby(rows)
-    sum_of_squares = winsorised.var() * (winsorised.size() - 1)
-    count = middle.count()
-    return is_inside, np.sqrt(sum_of_squares / (count * (count - 1)))
+    quantile = _t_quantile(np.subtract(pairs, 1), np.divide(FALSE_ALARM_RATE, chances))
+    return np.asarray(np.multiply(quantile, error))
 
 
-def paired_margin(error: ArrayLike, pairs: ArrayLike, rows: int) -> Numbers:
-    """Return half the width of the interval for the trimmed mean, in a comparison of so many rows."""
-    return np.multiply(_t_quantile(kept_pairs(pairs) - 1, FALSE_ALARM_RATE / rows), error)
-
-
-def _t_quantile(freedom: Numbers, alpha: float) -> Numbers:
+def _t_quantile(freedom: Numbers, alpha: ArrayLike) -> Numbers:
     from scipy.special import stdtrit  # slow to import, and single runs do without it
 
-    return np.asarray(stdtrit(freedom, 1 - alpha / 2))
+    return np.asarray(stdtrit(freedom, 1 - np.divide(alpha, 2)))
 
 
 def verdict(speedup: ArrayLike, low: ArrayLike, high: ArrayLike, threshold: float) -> NDArray[np.str_]:

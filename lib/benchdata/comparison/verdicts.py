@@ -18,6 +18,8 @@ from benchdata.table import (
     COMMIT,
     INFO,
     LAST_DIGIT,
+    LOOKS,
+    MATCHED_RUN,
     REQUEST,
     RESULTS,
     ROUND,
@@ -47,7 +49,8 @@ def estimate(
     before, after = first_before.set_index("pair"), first_after.set_index("pair")
     launches = _launches(pairing)
 
-    results = _speedups(launches, after["unit"].map(is_time), total_rows)
+    looks = np.fmax(column(before, LOOKS), column(after, LOOKS)).fillna(1)
+    results = _speedups(launches, after["unit"].map(is_time), total_rows * looks.to_numpy(float))
     results["verdict"] = statistics.verdict(results["speedup"], results["low"], results["high"], threshold)
     may_be_rounding = _is_within_rounding(before, after) & (results["info_launches"] == 1)
     results.loc[may_be_rounding & (results["verdict"] != "same"), "verdict"] = "unclear"
@@ -116,36 +119,32 @@ def _samples(launches: pd.DataFrame) -> tuple[Sample, Sample]:
     )
 
 
-def _speedups(launches: pd.DataFrame, are_times: pd.Series, total_rows: int) -> pd.DataFrame:
+def _speedups(launches: pd.DataFrame, are_times: pd.Series, chances: statistics.Numbers) -> pd.DataFrame:
     """Return each pair's two values, its speedup with an interval, and what those rest on."""
     before, after = _samples(launches)
-    is_trimmed, standard_error = _trim_rounds(launches)
-    standard_error = standard_error.reindex(are_times.index)
-    trimmed_before, trimmed_after = _samples(launches[~is_trimmed])
-    old, new = trimmed_before.centre, trimmed_after.centre
+    old, new = before.centre, after.centre
     speedup = np.where(are_times, old / new, new / old)
 
-    low, high = statistics.interval(speedup, before, after, total_rows)
-    is_paired = standard_error.notna() & (after.launches >= ENOUGH_TO_PAIR)
-    if is_paired.any():
-        margin = statistics.paired_margin(standard_error, after.launches, total_rows)
-        low, high = np.where(is_paired, statistics.around(speedup, margin), (low, high))
+    low, high = statistics.interval(speedup, before, after, chances)
+    standard_error = _standard_errors(launches).reindex(are_times.index)
+    standard_error = standard_error.where(after.launches >= ENOUGH_TO_PAIR)
+    if standard_error.notna().any():
+        margin = statistics.paired_margin(standard_error, after.launches, chances)
+        low, high = np.where(standard_error.notna(), statistics.around(speedup, margin), (low, high))
     return pd.DataFrame({"before": old, "after": new, "speedup": speedup, "low": low, "high": high}).assign(
         info_launches=np.minimum(before.launches, after.launches).astype(int),
         info_before_stddev=before.deviation,
         info_after_stddev=after.deviation,
-        info_pairs_kept=np.where(is_paired, statistics.kept_pairs(after.launches), np.nan),
         info_standard_error=standard_error,
     )
 
 
-def _trim_rounds(launches: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """Tell which launches are in extreme rounds. Also return the standard error of each pair with rounds."""
+def _standard_errors(launches: pd.DataFrame) -> pd.Series:
+    """Return the standard error of the rounds' mean log ratio, for each pair that has rounds."""
     signed_logs = np.log(launches["value"]) * np.where(launches["is_after"], 1, -1)
     log_ratios = signed_logs.groupby(launches["round"]).sum()
     pairs = launches["pair"].groupby(launches["round"]).first()
-    is_inside, standard_error = statistics.trimmed_mean(log_ratios, pairs)
-    return launches["round"].isin(log_ratios.index[~is_inside]), standard_error
+    return log_ratios.groupby(pairs).sem()
 
 
 def _is_within_rounding(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
@@ -205,7 +204,7 @@ def _odd_launches(launches: pd.DataFrame, is_numbered: pd.Series) -> list[Proble
 
 def _shared_info(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, pd.Series]:
     """Return the `info_` columns where both sides agree in them, such as N_KV, and the two builds."""
-    names = [name for name in after if name.startswith(INFO) and name not in (ROUND, REQUEST)]
+    names = [name for name in after if name.startswith(INFO) and name not in (ROUND, REQUEST, MATCHED_RUN)]
     shared = {name: after[name].where(after[name] == before[name]) for name in names}
     if COMMIT in after:
         builds = before[COMMIT].astype(str) + " → " + after[COMMIT].astype(str)

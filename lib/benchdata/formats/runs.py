@@ -1,18 +1,20 @@
 """The folder that `labbook run` fills: a record, and each launch's raw output."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from benchdata.errors import InputError
-from benchdata.table import Record, format_cell
+from benchdata.problems import Kind, Problem
+from benchdata.table import COMMIT, LOOKS, MATCHED_RUN, ROUND, Record
 
 RECORD = "run.json"
 FORMAT, VERSION = "labbook run", 1
 SIDES = ("before", "after")
-BUILD_SHAPE = {"source": str, "options": [str], "compiler": str}
+BUILD_SHAPE = {"source": str, "options": [str], "compiler": str, "unknown_options?": [str]}
+NO_CHECK = {"verdict": "not checked", "reason": "The run holds no check."}
 RECORD_SHAPE = {  # a name with ? may be missing
     "version": int,
     "commands": dict.fromkeys(SIDES, str),
@@ -26,16 +28,72 @@ RECORD_SHAPE = {  # a name with ? may be missing
     "machine?": {"cpu?": str, "system?": str},
     "warm_up?": int,
     "cool_down?": int | float,
+    "files?": {"before": dict, "after": dict},
+    "looks?": [int],
+    "seconds?": int | float,
+    "output?": {"verdict": str, "reason": str},
+    "failures?": [{"side": str, "message": str}],
+    "notes?": [str],
 }
+
+
+class Output(StrEnum):
+    """Whether the two sides compute the same."""
+
+    MATCHES = "matches"
+    DIFFERS = "differs"
+    NOT_CHECKED = "not checked"
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run's folder, the finished launches that are to be read, and how many are still to do."""
+    """A run's folder and its record, and the sides of it that are to be read."""
 
     folder: Path
-    launches: list[Record]
-    missing: int
+    record: Record
+    sides: tuple[str, ...]
+
+    @property
+    def launches(self) -> list[Record]:
+        """The finished launches of those sides."""
+        return [launch for launch in self.record["launches"] if launch["side"] in self.sides]
+
+    @property
+    def output(self) -> Output:
+        return Output(self.record.get("output", NO_CHECK)["verdict"])
+
+    @property
+    def output_line(self) -> str:
+        return "Output: {verdict}. {reason}".format_map(self.record.get("output", NO_CHECK))
+
+    def fields_of(self, launch: Record) -> Record:
+        """Return what the record adds to each measurement of a launch."""
+        fields = {
+            "side": launch["side"],
+            "launch": launch["number"],
+            "info_test_time": launch["started"],
+            ROUND: launch["number"],
+        }
+        if self.record.get("looks"):
+            fields[LOOKS] = len(self.record["looks"])
+        if self.output is Output.MATCHES:
+            fields[MATCHED_RUN] = f"run of {self.record['launches'][0]['started']}"
+        if self.record.get("builds"):
+            fields[COMMIT] = None  # a program names its commit, but no patch or uncommitted change
+        return fields
+
+    def problems(self) -> list[Problem]:
+        """List the doubts that the record holds."""
+        problems = []
+        if self.output is Output.DIFFERS and "after" in self.sides:
+            problems.append(Problem(Kind.OTHER_OUTPUT, self.output_line))
+        for failure in self.record.get("failures", []):
+            if failure["side"] in self.sides:
+                problems.append(Problem(Kind.FAILED_LAUNCH, failure["message"], side=failure["side"]))
+        if missing := len(SIDES) * len(self.record["order"]) - len(self.record["launches"]):
+            message = f"The run in {self.folder} is unfinished: {missing} launches are still to do."
+            problems.append(Problem(Kind.UNFINISHED_RUN, message))
+        return problems + [Problem(Kind.NOTE, note) for note in self.record.get("notes", [])]
 
 
 def read_record(folder: Path) -> Record | None:
@@ -85,6 +143,8 @@ def _is_consistent(record: Record) -> bool:
         return False
     if builds and sorted(builds) != sorted(SIDES):
         return False
+    if record.get("output", NO_CHECK)["verdict"] not in list(Output):
+        return False
     planned = {(side, number) for number, sides in enumerate(rounds, 1) for side in sides}
     done = [(launch["side"], launch["number"]) for launch in record["launches"]]
     return len(set(done)) == len(done) and set(done) <= planned
@@ -100,67 +160,12 @@ def run_at(place: Path) -> Run | None:
     """Return the run in this folder, or the side of one that this folder is; None for any other path."""
     if not place.is_dir():
         return None
-    folder, sides = place, set(SIDES)
+    folder = place
+    sides: tuple[str, ...] = SIDES
     resolved = place.resolve()
     if resolved.name in SIDES and not (place / RECORD).exists():
-        sides = {resolved.name}
+        sides = (resolved.name,)
         # Messages show the path as the user wrote it, where that leads to the same folder.
         folder = place.parent if place.parent.resolve() == resolved.parent else resolved.parent
     record = read_record(folder)
-    if record is None:
-        return None
-    launches = [launch for launch in record["launches"] if launch["side"] in sides]
-    return Run(folder, launches, missing=len(SIDES) * len(record["order"]) - len(record["launches"]))
-
-
-def about(places: Iterable[Path]) -> list[str]:
-    """Say how the runs among these paths were made, a fact to a line and each fact once."""
-    facts = []
-    for run in filter(None, map(run_at, places)):
-        record = read_record(run.folder)
-        assert record
-        facts += _describe_programs(record)
-        if record.get("machine"):
-            facts.append(_describe_machine(record))
-        facts.append(_describe_launches(record))
-    return list(dict.fromkeys(map(format_cell, facts)))
-
-
-def _describe_programs(record: Record) -> list[str]:
-    stand_ins = record.get("stand_ins", {})
-    commands = dict(record["commands"])
-    for path in stand_ins:  # where a stand-in model was kept says nothing
-        commands = {side: command.replace(path, Path(path).name) for side, command in commands.items()}
-    if builds := record.get("builds"):
-        options = " ".join(builds["after"]["options"]) or "the default options"
-        facts = [
-            f"Before: {builds['before']['source']}",
-            f"After: {builds['after']['source']}",
-            f"Command: {commands['after']}",
-            f"Built with: {options}; {builds['after']['compiler']}",
-        ]
-    else:
-        facts = [f"Before: {commands['before']}", f"After: {commands['after']}"]
-    return facts + [f"Model: {name}, and not a real one" for name in stand_ins.values()]
-
-
-def _describe_machine(record: Record) -> str:
-    machine = record["machine"]
-    devices = [name for launch in record["launches"] for name in launch.get("devices", [])]
-    parts = [*devices, machine.get("cpu"), f"{machine.get('cores')} cores", machine.get("system")]
-    distinct_parts = dict.fromkeys(part for part in parts if part)
-    return f"Launched on: {', '.join(distinct_parts)}"
-
-
-def _describe_launches(record: Record) -> str:
-    rounds, done = len(record["order"]), len(record["launches"])
-    planned = len(SIDES) * rounds
-    if done < planned:
-        text = f"Launches: only {done} of the {planned} that were planned, in turn"
-    else:
-        text = f"Launches: {rounds} a side, in turn"
-    if record.get("warm_up"):
-        text += f", after {record['warm_up']} discarded"
-    if record.get("cool_down"):
-        text += f", with pauses of {format_cell(record['cool_down'])} s"
-    return text
+    return Run(folder, record, sides) if record else None

@@ -8,7 +8,7 @@ import pandas as pd
 from benchdata.settings import PLACES
 from benchdata.show.labels import describe, describe_shared, differing, distinguishing, with_test_names
 from benchdata.show.table import Table, format_ratio, format_value
-from benchdata.table import PHASES, column, drop_empty_columns, format_cell
+from benchdata.table import LOOKS, PHASES, column, drop_empty_columns, format_cell
 from benchdata.units import is_time
 
 MAX_MEANS = 12  # for the models or devices of one table
@@ -161,8 +161,8 @@ def _explain_ranges(rows: pd.DataFrame, threshold: float, enough_launches: int) 
     if launches.max() >= enough_launches:
         subject = "The ranges together have" if len(rows) > 1 else "The range has"
         sentences.append(f"{subject} 95 % confidence, over {launches.max()} launches a side.")
-    if (column(rows, "info_pairs_kept") < launches).any():
-        sentences.append("The values leave out the fifth of the pairs of launches at each extreme.")
+    if column(rows, LOOKS).notna().any():
+        sentences.append("That allows for the run's looks at its results, to decide when to stop.")
     if not has_range.any():
         sentences.append("The spread is unknown.")
     elif not has_range.all():

@@ -5,13 +5,16 @@ import re
 
 import pandas as pd
 
+from benchdata.formats.run_facts import VERBATIM_LABELS
 from benchdata.show.table import Table
 from benchdata.table import Record, format_cell, to_records
+from benchdata.text.privacy import without_home
 
 MAX_UNFOLDED_ROWS = 20
 OPENING_ROWS = 10  # of a folded table
 # What Markdown would act on. An underscore inside a word needs no escape.
 MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~$&]|^[#+-]|(?<![^\W_])_|_(?![^\W_])")
+MENTION = re.compile(r"((?<![A-Za-z0-9])@\w[\w@-]*)")  # GitHub would notify that user, even after a backslash
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -34,9 +37,30 @@ def _grid(table: Table) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [headers, rule, *body])
 
 
+def facts(lines: list[str]) -> str:
+    """Write a comparison's `about` as a Markdown list, with commands and commits as code."""
+    items = []
+    for line in lines:
+        label, _, text = line.partition(": ")
+        shown = code(text) if label.startswith(VERBATIM_LABELS) else escape(text)
+        items.append(f"- {label}: {shown}")
+    return "\n".join(items)
+
+
 def escape(text: str) -> str:
-    """Escape a text, so that Markdown shows it as it is."""
-    return MARKDOWN_SYNTAX.sub(r"\\\g<0>", format_cell(text))
+    """Escape a text, so that Markdown shows it as it is, and neither pings anyone nor names a home folder."""
+    parts = MENTION.split(without_home(format_cell(text)))
+    escaped = [
+        code(part) if MENTION.fullmatch(part) else MARKDOWN_SYNTAX.sub(r"\\\g<0>", part) for part in parts
+    ]
+    return "".join(escaped)
+
+
+def code(text: str) -> str:
+    """Write a text as a code span, with more backticks around it than it holds in a row."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * (longest + 1)
+    return f"{fence} {text} {fence}" if longest else f"{fence}{text}{fence}"
 
 
 def json_list(records: list[Record]) -> str:

@@ -10,7 +10,7 @@ from scipy import stats
 import labbook
 from benchdata.comparison import statistics
 from benchdata.show import exports
-from labbook.llamacpp.sensitivity import launches_needed, sensitivity
+from labbook.llamacpp.sensitivity import detectable_change, launches_needed, sensitivity
 from samples import INPUTS
 
 
@@ -32,11 +32,8 @@ def row(*sides, **settings):
 
 
 @given(st.lists(st.integers(50, 200), min_size=5, max_size=16, unique=True))
-def test_the_interval_is_yuens_on_the_log_ratios(after):
-    logs, cut = np.log(after) - np.log(100), 0.2 * (len(after) >= 7)
-    kept = len(logs) - 2 * int(cut * len(logs))
-    spread = stats.mstats.winsorize(logs, (cut, cut)).var() * len(logs) / (kept * (kept - 1))
-    expected = stats.t.interval(0.95, kept - 1, stats.trim_mean(logs, cut), np.sqrt(spread))
+def test_the_interval_is_students_on_the_log_ratios(after):
+    expected = stats.ttest_1samp(np.log(after) - np.log(100), 0).confidence_interval()
     found = row([100] * len(after), after)
     assert [found.low, found.high] == pytest.approx(np.exp(expected))
     assert found.speedup == pytest.approx(found.after / found.before)
@@ -46,12 +43,17 @@ DRIFT = np.linspace(100, 60, 10)
 JITTER = np.array([1.0, 1.002, 0.998, 1.001, 0.999] * 2)
 
 
-def test_a_drift_and_one_disturbed_launch_do_not_hide_a_small_loss():
-    after = DRIFT * 0.95 * JITTER * ([1] * 9 + [0.4])
+def test_a_drift_does_not_hide_a_small_loss():
+    after = DRIFT * 0.95 * JITTER
     found = row(DRIFT, after)
     assert (found.verdict, found.confirmed, round(found.speedup, 2)) == ("slower", True, 0.95)
     assert labbook.compare(run(DRIFT, after).drop(columns="info_turn")).rows["verdict"][0] == "unclear"
-    assert "leave out the fifth" in " ".join(repr(labbook.compare(run(DRIFT, after))).split())
+
+
+def test_a_change_that_slows_one_launch_in_five_is_not_the_same():
+    comparison = labbook.compare(run([100] * 10, 100 * JITTER * ([1, 1, 1, 1, 0.1] * 2)))
+    assert list(comparison.rows["verdict"]) == ["unclear"]
+    assert not comparison.gate().passes
 
 
 def test_few_pairs_are_judged_as_unrelated_launches():
@@ -76,44 +78,37 @@ def test_pairs_survive_saving_also_by_the_first_release(write):
         assert labbook.read(write("saved", exports.csv(saved)))["info_turn"].equals(measurements["info_turn"])
 
 
-def simulated_verdicts(speedup, noise, pairs, runs=2000):
-    random = np.random.default_rng(pairs)
-    logs = pd.Series(np.log(speedup) + noise(random, pairs * runs))
-    numbers = pd.Series(np.arange(runs).repeat(pairs))
-    is_inside, error = statistics.trimmed_mean(logs, numbers)
-    found = np.exp(logs[is_inside].groupby(numbers).mean().to_numpy())
-    return statistics.verdict(found, *statistics.around(found, statistics.paired_margin(error, pairs, 1)), 2)
+DEVIATION = 0.1  # of one pair's log ratio
 
 
-def steady(random, size):
-    return random.normal(0, 0.1, size)
+def simulated_verdicts(speedup, pairs, chances=1, deviation=DEVIATION):
+    logs = np.random.default_rng(pairs).normal(np.log(speedup), deviation, (2000, pairs))
+    found = np.exp(logs.mean(axis=1))
+    margin = statistics.paired_margin(stats.sem(logs, axis=1), pairs, chances)
+    return statistics.verdict(found, *statistics.around(found, margin), 2)
 
 
-def spiky(random, size):
-    return 0.05 * random.standard_t(2, size)
-
-
-@pytest.mark.parametrize("noise", [steady, spiky])
-@pytest.mark.parametrize("pairs", [5, 7, 10, 20])
-def test_false_alarms_are_about_one_in_twenty(noise, pairs):
-    assert np.isin(simulated_verdicts(1, noise, pairs), ["faster", "slower"]).mean() < 0.065
+@pytest.mark.parametrize(
+    ("pairs", "chances", "deviation"), [(5, 32, 0.1), (10, 1, 0.1), (100, 8, 0.1), (20, 1, 0.01)]
+)
+def test_the_stated_change_is_detected_nine_times_in_ten(pairs, chances, deviation):
+    percent = detectable_change(deviation / np.sqrt(pairs), pairs, 2, chances)
+    verdicts = simulated_verdicts(1 + percent / 100, pairs, chances, deviation)
+    assert (verdicts == "faster").mean() == pytest.approx(0.9, abs=0.03)
 
 
 @pytest.mark.parametrize("speedup", [0.93, 1.0, 1.05])
 def test_the_advised_launches_settle_the_change_and_half_of_them_would_not(speedup):
-    logs = pd.Series(steady(np.random.default_rng(0), 100_000))
-    error = statistics.trimmed_mean(logs, 0 * logs)[1].item() * 100  # that of ten pairs
+    error = DEVIATION / np.sqrt(10)
     needed = launches_needed({"speedup": speedup, "info_launches": 10, "info_standard_error": error}, 2, 1)
-    settled = [
-        (simulated_verdicts(speedup, steady, n, 400) != "unclear").mean() for n in (needed, needed // 2)
-    ]
+    settled = [(simulated_verdicts(speedup, n) != "unclear").mean() for n in (needed, needed // 2)]
     assert settled[0] > 0.75 > settled[1]
 
 
 @pytest.mark.parametrize(
     ("after", "words"),
     [
-        (DRIFT * 1.05 * JITTER**40, "launches a side would probably settle 1 of the 1"),
+        (DRIFT * 1.04 * JITTER**40, "launches a side would probably settle 1 of the 1"),
         (DRIFT * 1.02 * JITTER**40, "too near the threshold"),
         (DRIFT[:2], "too few launches"),
     ],

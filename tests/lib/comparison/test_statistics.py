@@ -24,12 +24,12 @@ def test_interval_over_launches_is_welchs_on_the_logarithms(before, after, rows)
 
 
 def test_rough_range_from_single_launches():
-    bounds = interval(1.5, sample([100], 3), sample([150], 6), rows=7)
+    bounds = interval(1.5, sample([100], 3), sample([150], 6), chances=7)
     assert np.ravel(bounds) == pytest.approx((1.5 * math.exp(-0.1), 1.5 * math.exp(0.1)))
 
 
 def test_no_range_where_either_spread_is_unknown():
-    assert np.isnan(interval(1.5, sample([100], 3), sample([150]), rows=1)).all()
+    assert np.isnan(interval(1.5, sample([100], 3), sample([150]), chances=1)).all()
 
 
 @pytest.mark.parametrize(

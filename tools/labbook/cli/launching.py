@@ -12,8 +12,17 @@ from benchdata import InputError
 from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
 from benchdata.table import format_cell
 from labbook.cli import options
-from labbook.cli.output import Output, apply_gate, print_measurements, print_sensitivity, warn
+from labbook.cli.output import (
+    Output,
+    apply_gate,
+    command_to_paste,
+    print_measurements,
+    print_sensitivity,
+    warn,
+)
 from labbook.cli.pages import list_pages_and_exit
+from labbook.errors import WrongExperiment
+from labbook.llamacpp.stopping import DEFAULT_BUDGET
 from labbook.parameters import assignments
 
 T = TypeVar("T")
@@ -25,6 +34,7 @@ PatchFile = Annotated[
 
 
 def run(
+    context: typer.Context,
     before: Annotated[list[str], Option(metavar="COMMAND|REF", help="The baseline's benchmark, in quotes.")],
     after: Annotated[list[str], Option(metavar="COMMAND|REF", help="The benchmark with your change.")],
     out: Annotated[
@@ -39,10 +49,17 @@ def run(
     cmake: options.CMake = None,
     before_patch: PatchFile = None,
     after_patch: PatchFile = None,
-    launches: Annotated[int, Option(min=1, max=100_000, help="For each side.")] = 10,
-    warm_up: Annotated[
-        int | None, Option(min=0, max=1000, help="Discarded launches a side; 1 with --repo, else 0.")
+    diverged: Annotated[
+        bool, Option("--diverged", help="With --repo: allow a change that lacks commits of the baseline.")
+    ] = False,
+    no_check: options.NoCheck = False,
+    launches: Annotated[
+        int | None, Option(min=1, max=100_000, help="For each side; by default, until every row is settled.")
     ] = None,
+    budget: Annotated[
+        float, Option(min=0, metavar="MINUTES", help="Without --launches: limits launching past ten pairs.")
+    ] = DEFAULT_BUDGET,
+    warm_up: Annotated[int, Option(min=0, max=1000, help="Discarded launches a side.")] = 1,
     cool_down: options.CoolDown = 0,
     timeout: Annotated[float, Option(min=0, metavar="SECONDS", help="For one launch; 0 is none.")] = 0,
     bisect: Annotated[
@@ -82,6 +99,9 @@ def run(
         cmake=cmake or [],
         patches={side: _only_value(f"--{side}-patch", files) for side, files in patches.items() if files},
         launches=launches,
+        budget=budget,
+        checks_output=not no_check,
+        may_diverge=diverged,
         timeout=timeout or None,
         warm_up=warm_up,
         cool_down=cool_down,
@@ -98,8 +118,14 @@ def run(
             raise InputError("--bisect does not go with --by, --baseline or a --fail-on option.")
         return judge_commit(request, bisect, compare_options, report)  # `Labbook` makes it an exit status
 
-    plan, run_folder = plan_run(request)
-    folders = execute(plan, run_folder, check=lambda folders: compare(folders, **compare_options))
+    try:
+        plan, run_folder = plan_run(request)
+    except WrongExperiment as error:
+        lines = [str(error)]
+        for purpose, other_options in error.alternatives.items():
+            lines += [f"{purpose}:", command_to_paste(context.obj, other_options)]
+        raise InputError("\n".join(lines)) from None
+    folders = execute(plan, run_folder, compare_sides=lambda folders: compare(folders, **compare_options))
     raise typer.Exit(apply_gate(report(folders), fail_on_regression, fail_on_unclear))
 
 
@@ -116,6 +142,7 @@ def replay(
     launches: Annotated[int | None, Option(min=1, max=100_000, help="For each side.")] = None,
     cmake: options.CMake = None,
     cool_down: options.CoolDown = 0,
+    no_check: options.NoCheck = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan, and do nothing.")] = False,
 ) -> None:
     """Repeat a pull request's experiment on real llama.cpp, and build its notebook on the results."""
@@ -124,7 +151,10 @@ def replay(
     if on is None:
         on = On.posted if repo else On.cpu
     recipe = find_recipe(name, on.value)
-    experiment = Replay(recipe, repo, out, model, launches or recipe.launches, cmake or [], cool_down)
+    launches = launches or recipe.launches
+    experiment = Replay(
+        recipe, repo, out, model, launches, cmake or [], cool_down, checks_output=not no_check
+    )
     if dry_run:
         print(experiment.describe())
         return

@@ -13,6 +13,7 @@ Paths = Annotated[list[str], Argument(help="Files or folders; - is standard inpu
 # What `run` and `replay` share.
 CMake = Annotated[list[str] | None, Option(metavar="OPTIONS", help="For the builds: '-DGGML_CUDA=ON'.")]
 CoolDown = Annotated[float, Option(min=0, max=86_400, metavar="SECONDS", help="A pause between launches.")]
+NoCheck = Annotated[bool, Option("--no-check", help="Do not check that both sides compute the same.")]
 
 # What `read` and `compare` share.
 Unit = Annotated[

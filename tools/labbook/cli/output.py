@@ -1,7 +1,8 @@
 """Print measurements and comparisons, and write the files that a command's options ask for."""
 
+import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from benchdata.show import exports, terminal
 from benchdata.show.comparisons import unpaired_table
 from benchdata.show.printed import printed_tables
 from benchdata.table import EXTRAS, INFO, format_cell, to_records
+from benchdata.text.privacy import without_secrets
 from labbook.llamacpp.sensitivity import sensitivity
 from labbook.writing import write_whole
 
@@ -27,6 +29,22 @@ def warn(messages: Sequence[str]) -> None:
     for message in messages:
         lines = [format_cell(line) for line in message.splitlines()]
         print("\n".join(lines), file=sys.stderr)
+
+
+def command_to_paste(arguments: Sequence[str], options: Mapping[str, str | None]) -> str:
+    """Spell out the user's command with these options. They replace those given, but `--cmake` adds."""
+    words = []
+    for word in arguments:
+        option, has_value, value = word.partition("=")
+        words += [option, value] if has_value and option in options else [word]
+    for option, new_value in options.items():
+        if new_value is None:
+            words.append(option)
+        elif option in words and option != "--cmake":
+            words[words.index(option) + 1] = new_value
+        else:
+            words += [option, new_value]
+    return "  " + shlex.join(["labbook", *map(without_secrets, words)])
 
 
 def print_measurements(measurements: pd.DataFrame, format: str) -> None:
@@ -43,15 +61,22 @@ def print_measurements(measurements: pd.DataFrame, format: str) -> None:
 
 def print_comparison(comparison: Comparison, format: str) -> None:
     """Print a comparison as a `table`, `md`, `csv` or `json`, and its warnings on standard error."""
-    warn(comparison.warnings)
+    faults = [str(problem) for problem in with_effect(comparison.problems, Effect.FAILS)]
+    doubts = [warning for warning in comparison.warnings if warning not in faults]
+    warn(doubts if format == "table" else comparison.warnings)
     match format:
         case "table":
-            print(terminal.render(comparison.tables()), *comparison.about, sep="\n")
+            print(
+                *map(format_cell, faults), terminal.render(comparison.tables()), *comparison.about, sep="\n"
+            )
         case "md":
-            tables = exports.markdown(comparison.tables())
-            facts = "\n".join(f"- {exports.escape(fact)}" for fact in comparison.about)
-            warnings = [exports.escape(warning) for warning in comparison.warnings]
-            print("\n\n".join(block for block in [tables, facts, *warnings] if block))
+            blocks = [
+                *(f"**{exports.escape(fault)}**" for fault in faults),
+                exports.markdown(comparison.tables()),
+                exports.facts(comparison.about),
+                *map(exports.escape, doubts),
+            ]
+            print("\n\n".join(filter(None, blocks)))
         case "csv":
             without_info = comparison.rows.filter(regex=f"^(?!{INFO})")
             print(exports.csv(without_info.drop(columns=EXTRAS, errors="ignore")))
@@ -62,7 +87,7 @@ def print_comparison(comparison: Comparison, format: str) -> None:
 
 
 def print_sensitivity(comparison: Comparison, format: str) -> None:
-    """Say how small a change a run could have detected. CSV and JSON keep standard output to themselves."""
+    """Say how small a change a run would detect. CSV and JSON keep standard output to themselves."""
     stream = sys.stdout if format in ("table", "md") else sys.stderr
     print(f"\n{sensitivity(comparison.all_rows, comparison.threshold)}", file=stream)
 

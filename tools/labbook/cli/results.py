@@ -1,6 +1,5 @@
 """The commands for results that already exist: `read` and `compare`."""
 
-import shlex
 from typing import Annotated
 
 import typer
@@ -10,7 +9,7 @@ from benchdata.comparison import DEFAULT_THRESHOLD
 from benchdata.errors import ChoiceNeeded, InputError
 from benchdata.reading import load
 from labbook.cli import options
-from labbook.cli.output import Output, apply_gate, print_measurements, warn
+from labbook.cli.output import Output, apply_gate, command_to_paste, print_measurements, warn
 
 
 def read(
@@ -59,16 +58,11 @@ def compare(
     try:
         comparison = output.compare_and_write(paths, compare_options)
     except ChoiceNeeded as error:
-        commands = [_command_to_paste(arguments, option, value) for option, value in error.choices]
+        commands = [command_to_paste(arguments, {f"--{option}": value}) for option, value in error.choices]
         raise InputError("\n".join([error.reason, *commands])) from None
 
     status = apply_gate(comparison, fail_on_regression, fail_on_unclear)
     if status and not comparison.has_baseline:
         sides = [comparison.baseline, *comparison.all_rows["side"].unique()]
-        warn([_command_to_paste(arguments, "baseline", side) for side in sides])
+        warn([command_to_paste(arguments, {"--baseline": side}) for side in sides])
     raise typer.Exit(status)
-
-
-def _command_to_paste(arguments: list[str], option: str, value: str) -> str:
-    """Spell out the user's command with one more option."""
-    return "  " + shlex.join(["labbook", *arguments, f"--{option}", value])

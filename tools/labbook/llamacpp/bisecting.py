@@ -44,16 +44,23 @@ def judge_commit(
     warm_up = request.warm_up or 1
     out = _folder_for_commit(request.out, request.repo, request.sides["after"]) if request.out else None
 
-    def check_comparable(folders: list[str]) -> None:
+    def compare_sides(folders: list[str]) -> Comparison:
         # What fails on the good commit alone is a mistake in the options.
         compare(folders[0], folders[0], **compare_options)
         with working_on_side("after"):
-            compare(folders, **compare_options)
+            return compare(folders, **compare_options)
 
+    def can_answer(comparison: Comparison) -> bool:
+        return judge_comparison(comparison, percent).verdict != "skip"
+
+    # The question is about speed alone, and git may ask it of any commit.
+    request = replace(
+        request, warm_up=warm_up, out=out, checks_output=False, may_diverge=True, needs_built_change=False
+    )
     try:
-        plan, run_folder = plan_run(replace(request, warm_up=warm_up, out=out))
-        folders = execute(plan, run_folder, check=check_comparable)
-        check_comparable(folders)  # a resumed run is past the check after its first pair
+        plan, run_folder = plan_run(request)
+        folders = execute(plan, run_folder, compare_sides=compare_sides, is_settled=can_answer)
+        compare_sides(folders)  # a resumed run is past the comparison after its first pair
     except SideFailed as failure:
         if failure.side != "after":
             raise
@@ -85,7 +92,7 @@ def judge_comparison(comparison: Comparison, percent: float) -> Answer:
     if obstacles:
         return Answer("skip", " ".join(explain(obstacles)))
     return Answer(
-        "skip", f"A loss of {percent:g} % is neither shown nor ruled out. More --launches may help."
+        "skip", f"A loss of {percent:g} % is neither shown nor ruled out. A larger --budget may help."
     )
 
 

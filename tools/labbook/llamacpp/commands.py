@@ -3,21 +3,93 @@
 import math
 import os
 import re
-from dataclasses import dataclass
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
+from typing import Self
 
 from benchdata import InputError
+from benchdata.text.privacy import without_secrets
 
 QUOTED = r"""'([^']*)'|"([^"]*)\""""
 WORD = re.compile(rf"""(?:[^\s'"]|{QUOTED})++""")
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 SHELL_SYNTAX = re.compile(r"\|\|?$|&&?$|;$|[12&]?>|<")
+# Programs that start another on this machine, whose name follows their own options.
+WRAPPERS = {
+    "env",
+    "taskset",
+    "nice",
+    "ionice",
+    "chrt",
+    "numactl",
+    "setarch",
+    "stdbuf",
+    "nohup",
+    "timeout",
+    "time",
+}
+BENCHMARK_NAME = re.compile("llama|bench|backend-ops")
 
 
 @dataclass(frozen=True)
 class Command:
+    """A command's words and variables. Its *program* is the first word, or the one behind any wrappers."""
+
     words: list[str]
     environment: dict[str, str]
+
+    @property
+    def program(self) -> str:
+        return self.words[self._program_index()]
+
+    @property
+    def program_name(self) -> str:
+        return Path(self.program).name.removesuffix(".exe")
+
+    @property
+    def arguments(self) -> list[str]:
+        return self.words[self._program_index() + 1 :]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The variables that the command sets for its program, in front or through `env`."""
+        assignments = filter(ASSIGNMENT.match, self.words[: self._program_index()])
+        return self.environment | dict(word.split("=", 1) for word in assignments)
+
+    def values_of(self, *flags: str) -> list[str]:
+        """Return the value of each of these options among the arguments. A bare switch has the value 1."""
+        values = []
+        for word, next_word in pairwise([*self.arguments, "--"]):
+            flag, has_value, value = word.partition("=")
+            if flag in flags and has_value:
+                values.append(value)
+            elif flag in flags:
+                values.append("1" if re.match(r"-\D", next_word) else next_word)
+        return values
+
+    def with_program(self, program: Path) -> Self:
+        return replace(self, words=[*self.words[: self._program_index()], str(program), *self.arguments])
+
+    def with_arguments(self, arguments: Sequence[str]) -> Self:
+        return replace(self, words=[*self.words[: self._program_index() + 1], *arguments])
+
+    def with_variable(self, name: str, value: str) -> Self:
+        words = [f"{name}={value}" if word.startswith(f"{name}=") else word for word in self.words]
+        return replace(self, words=words, environment=self.environment | {name: value})
+
+    def _program_index(self) -> int:
+        if Path(self.words[0]).name not in WRAPPERS:
+            return 0
+        for index, word in enumerate(self.words):
+            name = Path(word).name
+            if name in WRAPPERS or word.startswith("-") or ASSIGNMENT.match(word):
+                continue
+            if BENCHMARK_NAME.search(name) or shutil.which(word):  # and so no option's value, such as 0-3
+                return index
+        return 0
 
 
 def parse_command(typed: str) -> Command:
@@ -35,7 +107,7 @@ def parse_command(typed: str) -> Command:
         else:
             words.append(_unquote_argument(word))
     if not words:
-        raise InputError(f"The command {typed!r} names no program.")
+        raise InputError(f"The command {without_secrets(typed)!r} names no program.")
     return Command(words, environment)
 
 
@@ -63,7 +135,7 @@ def expected_rows(command: Command) -> int | None:
 def _split_keeping_quotes(typed: str) -> list[str]:
     line = re.sub(r"\s\\\r?\n", " ", typed)  # a backslash at the end of a line continues it
     if WORD.sub("", line).strip():
-        raise InputError(f"A quote is not closed in: {typed}")
+        raise InputError(f"A quote is not closed in: {without_secrets(typed)}")
     words = [match[0] for match in WORD.finditer(line)]
     for word in words:
         if SHELL_SYNTAX.match(word):

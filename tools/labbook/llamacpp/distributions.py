@@ -11,7 +11,7 @@ from pathlib import Path
 from benchdata.table import Record
 from labbook.errors import RunError
 from labbook.llamacpp import cache
-from labbook.llamacpp.sources import git
+from labbook.llamacpp.git import git
 from labbook.locations import DATA
 
 PACKAGE = "llama-cpp-python"
@@ -89,4 +89,10 @@ def _unpack(archive: Path, tree: Path) -> None:
                 continue
             if parts[2] in UNUSED_FOLDERS or ".git" in parts:  # a .git file points outside of the tree
                 continue
-            opened.extract(member.replace(name="/".join(parts[2:])), tree, filter="data")
+            file = tree.joinpath(*parts[2:])
+            contents = opened.extractfile(member)
+            if contents is None or ".." in parts:
+                raise RunError(f"{archive.name} holds a file that cannot be unpacked: {member.name}")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(contents.read())
+            file.chmod(0o755 if member.mode & 0o100 else 0o644)

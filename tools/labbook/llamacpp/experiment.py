@@ -1,39 +1,56 @@
 """Execute a run's plan: launch its two commands in turn, in random order within each pair."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from benchdata import InputError
+from benchdata.comparison import Comparison, compare
 from benchdata.formats.banners import devices_in
-from benchdata.formats.runs import SIDES
+from benchdata.formats.runs import SIDES, Output
 from benchdata.reading import scan_launch
 from benchdata.table import Record
+from benchdata.text.privacy import without_secrets_of
 from labbook.errors import RunError, SideFailed, working_on_side
+from labbook.llamacpp import checking, stopping
 from labbook.llamacpp.commands import expected_rows
+from labbook.llamacpp.fingerprints import Watch, watched_files
 from labbook.llamacpp.folder import FAILED_LOG, RunFolder, open_run
 from labbook.llamacpp.plan import Plan
 from labbook.llamacpp.processes import Launcher, Outcome, open_launcher
 from labbook.llamacpp.progress import Progress
 
 HOW_TO_RESUME = "The finished launches are kept, and the same command resumes."
-Check = Callable[[list[str]], object]
+CompareSides = Callable[[list[str]], Comparison]
+IsSettled = Callable[[Comparison], bool]
 
 
-def execute(plan: Plan, out: Path, *, check: Check | None = None, quiet: bool = False) -> list[str]:
+def execute(
+    plan: Plan,
+    out: Path,
+    *,
+    compare_sides: CompareSides = compare,
+    is_settled: IsSettled = stopping.has_no_unclear_row,
+    quiet: bool = False,
+) -> list[str]:
     """Start or resume a run, and return the folders of its two sides.
 
     Args:
         plan: What to launch, and how often.
         out: The run's folder.
-        check: Called with the sides' folders after the first pair. It raises to stop a useless run early.
+        compare_sides: Compares the sides' folders at each look, and after the first pair, where an error
+            stops a useless run early.
+        is_settled: Tells whether a run without a fixed number of launches can stop.
         quiet: Show no progress.
     """
     out = out.expanduser()
     try:
         with open_run(out, plan) as folder, open_launcher() as launcher:
-            _Run(plan, folder, launcher, quiet).finish(check)
+            _Run(plan, folder, launcher, compare_sides, is_settled, quiet).finish()
     except KeyboardInterrupt:
         print(f"Interrupted. {HOW_TO_RESUME}", file=sys.stderr)
         raise
@@ -42,42 +59,94 @@ def execute(plan: Plan, out: Path, *, check: Check | None = None, quiet: bool = 
     return folder.side_folders()
 
 
+@dataclass
 class _Run:
     """The launches that this process makes into an open run folder."""
 
-    def __init__(self, plan: Plan, folder: RunFolder, launcher: Launcher, quiet: bool) -> None:
-        self.plan = plan
-        self.folder = folder
-        self.launcher = launcher
-        self.quiet = quiet
+    plan: Plan
+    folder: RunFolder
+    launcher: Launcher
+    compare_sides: CompareSides
+    is_settled: IsSettled
+    quiet: bool
+
+    def __post_init__(self) -> None:
+        self.commands = {side: self.plan.command(side) for side in SIDES}
+        self.watch = Watch(
+            file for command in self.commands.values() for file in watched_files(command).values()
+        )
+        self.warnings: set[str] = set()
         self.has_launched = False
 
-    def finish(self, check: Check | None) -> None:
-        """Warm up, and make the launches that the folder still lacks."""
-        remaining = self.folder.remaining()
-        total = 2 * self.plan.launches
-        done = total - len(remaining)
-        if not remaining:
+    def finish(self) -> None:
+        """Check the output, warm up, and launch until the folder lacks nothing and needs no more."""
+        record = self.folder.record
+        if self.folder.remaining() or "output" in record:
+            self._check_output()
+        if not self.folder.remaining() and not self._plan_next_look():
             self._say(
                 f"Nothing is launched: {self.folder.path} is a finished run. "
                 "To measure anew, give another --out."
             )
             return
-        if done:
-            self._say(f"Resuming after {done} of {total} launches.")
+        if record["launches"]:
+            self._say(f"Resuming after {len(record['launches'])} of {2 * len(record['order'])} launches.")
         self._warm_up()
+        self._launch_remaining()
+        while self._plan_next_look():
+            self._launch_remaining()
 
-        warned = set()
-        with Progress("launches", total, done, quiet=self.quiet) as progress:
-            for side, number in remaining:
-                records = self._measure(side, number)
-                warning = self._missing_rows_warning(side, records)
-                if warning and warning not in warned:
-                    warned.add(warning)
+    def _check_output(self) -> None:
+        """Record whether the sides compute the same. A check that came to a verdict is not repeated."""
+        earlier = self.folder.record.get("output")
+        if not self.plan.checks_output:
+            finding = checking.SKIPPED
+        elif earlier and earlier["verdict"] != Output.NOT_CHECKED:
+            return
+        else:
+            self._say("Checking that both sides compute the same. --no-check skips this.")
+            sides = checking.Sides(self.commands, self.plan.built_tools, self.launcher, self.plan.timeout)
+            finding = checking.check_output(sides)
+            self._check_unchanged_files()
+            if sides.log:
+                self.folder.write_output(self.folder.path / checking.LOG_FILE, bytes(sides.log))
+        self.folder.record["output"] = asdict(finding)
+        self.folder.save_record()
+        self._say(f"Output: {finding.verdict}.")
+
+    def _plan_next_look(self) -> bool:
+        """Plan the launches up to the next look, unless the run is settled or they exceed its budget."""
+        pairs = stopping.next_look(self.folder.record)
+        if pairs is None or self.is_settled(self.compare_sides(self.folder.side_folders())):
+            return False
+        minutes = stopping.budget_needed(self.folder.record, pairs)
+        if minutes > self.plan.budget:
+            self._say(
+                f"The run is not settled, and {pairs} pairs would exceed its budget. "
+                f"The same command with --budget {math.ceil(minutes)} or more goes on from here."
+            )
+            return False
+        self._say(f"Not settled yet: going on to {pairs} pairs.")
+        self.folder.extend(pairs)
+        return True
+
+    def _launch_remaining(self) -> None:
+        record = self.folder.record
+        seconds_earlier, start = record.get("seconds", 0), time.monotonic()
+        with Progress(
+            "launches", 2 * len(record["order"]), len(record["launches"]), quiet=self.quiet
+        ) as progress:
+            for side, number in self.folder.remaining():
+                launch, outcome, measurements = self._measure(side, number)
+                record["seconds"] = round(seconds_earlier + time.monotonic() - start, 3)
+                self.folder.add(launch, bytes(outcome.stdout), bytes(outcome.stderr))
+                warning = self._missing_rows_warning(side, measurements)
+                if warning and warning not in self.warnings:
+                    self.warnings.add(warning)
                     progress.print_note(warning)
                 progress.update()
-                if check and len(self.folder.record["launches"]) == 2:
-                    check(self.folder.side_folders())
+                if len(record["launches"]) == 2:
+                    self.compare_sides(self.folder.side_folders())
 
     def _warm_up(self) -> None:
         sides = [side for _ in range(self.plan.warm_up) for side in SIDES]
@@ -86,8 +155,8 @@ class _Run:
             self._say(f"warm-up {number}/{len(sides)} ({side})")
             self._launch(side, "The warm-up")
 
-    def _measure(self, side: str, number: int) -> list[Record]:
-        """Make one launch, add it to the folder, and return its measurements."""
+    def _measure(self, side: str, number: int) -> tuple[Record, Outcome, list[Record]]:
+        """Make one launch. Return its entry for the record, its outcome and its measurements."""
         self._cool_down()
         started = datetime.now(UTC).isoformat()
         clock = time.monotonic()
@@ -99,13 +168,13 @@ class _Run:
             "seconds": round(time.monotonic() - clock, 3),
             "devices": devices_in((outcome.stderr + outcome.stdout).decode(errors="replace")),
         }
-        self.folder.add(launch, bytes(outcome.stdout), bytes(outcome.stderr))
-        return records
+        return launch, outcome, records
 
     def _launch(self, side: str, name: str) -> tuple[Outcome, list[Record]]:
         """Launch a side's command, and read its measurements. Raise `SideFailed` if there are none."""
         with working_on_side(side):
-            outcome = self.launcher.launch(self.plan.command(side), self.plan.timeout)
+            outcome = self.launcher.launch(self.commands[side], self.plan.timeout)
+        self._check_unchanged_files()
         stdout, stderr = bytes(outcome.stdout), bytes(outcome.stderr)
         if outcome.failure:
             lines = [f"{name} of --{side} {outcome.failure}."]
@@ -116,14 +185,23 @@ class _Run:
             lines = [f"{name} of --{side} printed no results.", *map(str, problems[:3])]
 
         log = self.folder.path / FAILED_LOG
-        self.folder.write(log, stdout + stderr)
+        self.folder.add_failure(side, lines[0])
+        self.folder.write_output(log, stdout + stderr)
         if stdout or stderr:
-            lines += [f"Its output, all of which is in {log}, ends:", outcome.last_lines()]
+            last_lines = without_secrets_of(self.plan.typed[side], outcome.last_lines().encode()).decode()
+            lines += [f"Its output, all of which is in {log}, ends:", last_lines]
         raise SideFailed(side, RunError("\n".join([*lines, HOW_TO_RESUME])))
+
+    def _check_unchanged_files(self) -> None:
+        if changed := self.watch.changed_files():
+            raise InputError(
+                f"{changed[0]} has changed during the run, so the last launch is discarded. "
+                "Put it back and repeat the command, or give --out a new folder."
+            )
 
     def _missing_rows_warning(self, side: str, records: list[Record]) -> str | None:
         printed = sum(record["phase"] == "generation" for record in records)
-        expected = expected_rows(self.plan.command(side))
+        expected = expected_rows(self.commands[side])
         if expected is None or not 0 < printed < expected:
             return None
         return (

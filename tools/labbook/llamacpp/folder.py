@@ -1,30 +1,33 @@
 """Write a run's folder so that no interruption can lose a finished launch, or pass off half of one."""
 
-import hashlib
 import json
 import os
 import platform
 import random
-import re
-import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import NoReturn
 
 import filelock
 
 from benchdata import InputError
 from benchdata.formats.runs import FORMAT, RECORD, SIDES, VERSION, output_files, read_record
 from benchdata.table import Record
-from labbook.llamacpp import cache
-from labbook.llamacpp.building import is_library
-from labbook.llamacpp.commands import Command, parse_command
+from benchdata.text.privacy import for_posting, without_secrets_of
+from labbook.llamacpp.commands import Command
+from labbook.llamacpp.fingerprints import (
+    file_digest,
+    fingerprint,
+    libraries_digest,
+    named_files,
+    watched_files,
+)
 from labbook.llamacpp.model import read_stand_in_name
 from labbook.llamacpp.plan import Plan, check_run_folder
 from labbook.llamacpp.processes import find_program
+from labbook.llamacpp.resuming import check_same_run
+from labbook.llamacpp.stopping import LOOKS
 from labbook.machine import processor
 
 LOCK_FILE = ".lock"
@@ -35,9 +38,10 @@ FAILED_LOG = "failed.log"
 class RunFolder:
     """A run's folder, and the record that its run.json holds. docs/run.md has the format."""
 
-    def __init__(self, path: Path, record: Record) -> None:
+    def __init__(self, path: Path, record: Record, plan: Plan) -> None:
         self.path = path
         self.record = record
+        self.typed = " ".join(plan.typed.values())  # with its secrets, which no file may hold
 
     def side_folders(self) -> list[str]:
         return [str(self.path / side) for side in SIDES]
@@ -50,15 +54,29 @@ class RunFolder:
     def add(self, launch: Record, stdout: bytes, stderr: bytes) -> None:
         """Store a launch. Its output goes first, since it counts from the moment that the record lists it."""
         stdout_file, stderr_file = output_files(self.path, launch)
-        self.write(stdout_file, stdout)
-        self.write(stderr_file, stderr)
+        self.write_output(stdout_file, stdout)
+        self.write_output(stderr_file, stderr)
         self.record["launches"].append(launch)
         self.save_record()
 
-    def save_record(self) -> None:
-        self.write(self.path / RECORD, json.dumps(self.record, indent=1).encode())
+    def add_failure(self, side: str, message: str) -> None:
+        """Remember a failed launch, so that the result still reports it once the run has been resumed."""
+        self.record.setdefault("failures", []).append({"side": side, "message": message})
+        self.save_record()
 
-    def write(self, file: Path, data: bytes) -> None:
+    def extend(self, pairs: int) -> None:
+        """Plan more launches, up to so many pairs in all."""
+        self.record["order"] += _draw_order(pairs - len(self.record["order"]))
+        self.save_record()
+
+    def save_record(self) -> None:
+        self._write(self.path / RECORD, json.dumps(_for_posting(self.record), indent=1).encode())
+
+    def write_output(self, file: Path, data: bytes) -> None:
+        """Write what a program printed, without the secrets of the commands."""
+        self._write(file, without_secrets_of(self.typed, data))
+
+    def _write(self, file: Path, data: bytes) -> None:
         """Write a file whole or not at all, even if the power fails."""
         file.parent.mkdir(exist_ok=True)
         unfinished = self.path / UNFINISHED_FILE
@@ -82,13 +100,7 @@ def open_run(path: Path, plan: Plan) -> Iterator[RunFolder]:
             f"Another labbook run is using {path}. Wait for it, or give another --out."
         ) from None
     try:
-        record = read_record(path)
-        if record and record["launches"]:
-            _check_same_commands(path, record, plan)
-            _check_same_setup(path, record, plan)
-        else:
-            record = _new_record(plan)
-        folder = RunFolder(path, record)
+        folder = RunFolder(path, _record_to_continue(path, plan), plan)
         if folder.remaining():
             folder.save_record()
         yield folder
@@ -96,47 +108,41 @@ def open_run(path: Path, plan: Plan) -> Iterator[RunFolder]:
         lock.release()
 
 
-def _check_same_commands(path: Path, record: Record, plan: Plan) -> None:
-    """Refuse to resume with other commands, or where their relative paths mean other files."""
-    for side in SIDES:
-        if parse_command(record["commands"][side]) != parse_command(plan.typed[side]):
-            _refuse_to_resume(f"{path} holds a run with another --{side}: {record['commands'][side]}")
-        for word in plan.command(side).words:
-            file_then = Path(record["directory"], word).resolve()
-            file_now = Path(word).resolve()
-            if file_then != file_now and any(map(os.path.isfile, (file_then, file_now))):
-                raise InputError(
-                    f"The run in {path} has relative paths. Resume it from {record['directory']}."
-                )
+def _record_to_continue(path: Path, plan: Plan) -> Record:
+    """Return the folder's record if it is of this run. Another run's is replaced only if it has no launch."""
+    stored, new = read_record(path), _for_posting(_new_record(plan))
+    if stored is None:
+        return new
+    try:
+        check_same_run(path, _for_posting(stored), new)
+    except InputError:
+        if stored["launches"]:
+            raise
+        return new
+    return stored
 
 
-def _check_same_setup(path: Path, record: Record, plan: Plan) -> None:
-    """Refuse to resume with other builds, programs or numbers of launches."""
-    now = _new_record(plan)
-    then = now | record  # what an older record does not state cannot be checked
-    for side in SIDES:
-        build_then = then["builds"].get(side, {})
-        build_now = now["builds"].get(side, {})
-        if any(build_then.get(name) != build_now.get(name) for name in ("commit", "options")):
-            _refuse_to_resume(f"{path} holds a run with another build for --{side}.")
-        if any(then[digests].get(side) != now[digests][side] for digests in ("programs", "libraries")):
-            program = parse_command(plan.typed[side]).words[0]
-            _refuse_to_resume(
-                f"{program} has changed since the run in {path} began, or one of its libraries has."
-            )
-    if len(record["order"]) != plan.launches:
-        _refuse_to_resume(
-            f"{path} holds a run of {len(record['order'])} launches a side. That number is fixed beforehand, "
-            "since going on until the result pleases gives false alarms."
-        )
-    if then["warm_up"] != plan.warm_up or then["cool_down"] != plan.cool_down:
-        _refuse_to_resume(
-            f"{path} holds a run with --warm-up {then['warm_up']} --cool-down {then['cool_down']:g}."
-        )
+def _for_posting(record: Record) -> Record:
+    """Mask the secrets and the home folder in all of a record's texts."""
+    long_lists = ("order", "launches")  # they hold no text of the user's
+    return {name: value if name in long_lists else _masked(value) for name, value in record.items()}
 
 
-def _refuse_to_resume(reason: str) -> NoReturn:
-    raise InputError(f"{reason}\nGive --out a new folder.")
+def _masked(value: object) -> object:
+    if isinstance(value, dict):
+        return {_masked(key): _masked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    return for_posting(value) if isinstance(value, str) else value
+
+
+def _draw_order(pairs: int) -> list[list[str]]:
+    """Draw which side goes first in a pair, and reverse that in the next, so that they lead in turn."""
+    order: list[list[str]] = []
+    for _ in range(0, pairs, 2):
+        first = random.SystemRandom().sample(SIDES, 2)
+        order += [first, first[::-1]]
+    return order[:pairs]
 
 
 def _new_record(plan: Plan) -> Record:
@@ -148,8 +154,9 @@ def _new_record(plan: Plan) -> Record:
         "labbook": version("llama-labbook"),
         "commands": dict(plan.typed),
         "builds": {side: build.to_record() for side, build in plan.builds.items()},
-        "programs": {side: _file_digest(programs[side]) for side in SIDES},
-        "libraries": {side: _libraries_digest(programs[side], commands[side]) for side in SIDES},
+        "programs": {side: file_digest(programs[side]) for side in SIDES},
+        "libraries": {side: libraries_digest(programs[side], commands[side]) for side in SIDES},
+        "files": {side: _fingerprints(commands[side]) for side in SIDES},
         "stand_ins": _stand_ins_in(list(commands.values())),
         "directory": str(Path.cwd()),
         "machine": {
@@ -160,30 +167,19 @@ def _new_record(plan: Plan) -> Record:
         },
         "warm_up": plan.warm_up,
         "cool_down": plan.cool_down,
-        "order": [random.SystemRandom().sample(SIDES, 2) for _ in range(plan.launches)],
+        "notes": list(plan.notes),
+        "looks": [] if plan.launches else LOOKS,
+        "seconds": 0,
+        "order": _draw_order(plan.launches or LOOKS[0]),
         "launches": [],
     }
 
 
+def _fingerprints(command: Command) -> dict[str, str]:
+    return {name: fingerprint(file) for name, file in watched_files(command).items()}
+
+
 def _stand_ins_in(commands: list[Command]) -> dict[str, str]:
     """Find our own models among the commands' arguments, and return the name of each by its path."""
-    words = [word for command in commands for word in command.words]
-    paths = {part for word in words for part in re.split("[=,]", word)}
-    names = {path: read_stand_in_name(path) for path in sorted(paths)}
+    names = {path: read_stand_in_name(path) for command in commands for path in named_files(command)}
     return {path: name for path, name in names.items() if name}
-
-
-def _libraries_digest(program: Path, command: Command) -> str:
-    """Hash the libraries beside a program, where llama.cpp puts its own, and those that ldd lists."""
-    program = program.resolve()
-    files = [file for file in program.parent.iterdir() if is_library(file)]
-    if ldd := shutil.which("ldd"):
-        listing = subprocess.run([ldd, program], capture_output=True, env=os.environ | command.environment)
-        files += [Path(path) for path in re.findall(r"=> (.+) \(0x", os.fsdecode(listing.stdout))]
-    distinct_files = {file.resolve() for file in files if file.exists()}
-    return cache.digest(sorted(_file_digest(file) for file in distinct_files))
-
-
-def _file_digest(file: Path) -> str:
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").hexdigest()

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any
 
 from benchdata.reading import MAX_FILE_BYTES
@@ -34,6 +35,7 @@ class Outcome:
     stderr: bytearray = field(default_factory=bytearray)
     failure: str | None = None  # follows the program's name in a sentence: "timed out after 2 s"
     has_crashed: bool = False  # a signal ended it
+    has_timed_out: bool = False
 
     def last_lines(self) -> str:
         """Return the end of both streams, indented for a message."""
@@ -45,9 +47,16 @@ class Outcome:
 
 
 def find_program(command: Command) -> str:
-    """Return the path of the program that a command starts."""
-    name = command.words[0]
-    path = command.environment.get("PATH")
+    """Return the path of a command's first word."""
+    return _find_on_path(command.words[0], command.environment.get("PATH"))
+
+
+def find_benchmark(command: Command) -> Path:
+    """Return the path of the program that does a command's work, behind any wrapper such as taskset."""
+    return Path(_find_on_path(command.program, command.variables.get("PATH")))
+
+
+def _find_on_path(name: str, path: str | None) -> str:
     # Python 3.11 adds no suffix to a name that has a folder.
     program = shutil.which(name, path=path) or shutil.which(f"{name}.exe", path=path)
     if program is None:
@@ -97,6 +106,7 @@ class Launcher:
             outcome.failure = f"printed more than {MAX_FILE_BYTES // 10**6} MB"
         elif status is None:
             outcome.failure = f"timed out after {timeout:g} s"
+            outcome.has_timed_out = True
         elif status > 0:
             outcome.failure = f"exited with status {status}"
         elif status < 0:

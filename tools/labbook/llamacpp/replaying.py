@@ -13,6 +13,7 @@ from labbook.llamacpp.model import size_of, stand_ins, write_stand_in
 from labbook.llamacpp.plan import RUNS, Plan, check_run_folder, with_builds
 from labbook.llamacpp.sources import Patch, diff_against, find_commit, find_repository, find_source, read_file
 from labbook.llamacpp.toolchain import find_toolchain
+from labbook.llamacpp.weights import SCALE_SPREAD
 from labbook.locations import DATA
 
 RECIPES = DATA / "replays"
@@ -91,6 +92,7 @@ class Replay:
     launches: int
     cmake: list[str]
     cool_down: float
+    checks_output: bool
 
     def __post_init__(self) -> None:
         if self.recipe.distribution and self.repo:
@@ -132,6 +134,7 @@ class Replay:
             f"Built with: {' '.join(recipe.cmake + self.cmake) or 'the default options'}",
             f"MODEL: {model}",
             *(f"Command: {command}" for command in recipe.commands.values()),
+            f"Output: {'checked first' if self.checks_output else 'not checked'}",
             f"Launches: {self.launches} a side, in turn, after 1 discarded",
             f"Results: {self.folder}",
         ]
@@ -157,7 +160,7 @@ class Replay:
         model = self.model.expanduser() if self.model else _cached_stand_in(recipe.model)
         for run_folder, command in commands.items():
             typed = dict.fromkeys(sources, command.replace("MODEL", quote_word(str(model))))
-            plan = Plan(typed, self.launches, warm_up=1, cool_down=self.cool_down)
+            plan = Plan(typed, self.launches, cool_down=self.cool_down, checks_output=self.checks_output)
             execute(with_builds(plan, sources, cmake), run_folder)
         return list(commands)
 
@@ -176,6 +179,8 @@ class Replay:
 
 def _cached_stand_in(name: str) -> Path:
     file_name = f"stand-in-{name}.gguf"
-    entry = cache.entry_path("model", stand_ins()[name])
+    model = stand_ins()[name]
+    is_quantised = model["format"] != "F16"
+    entry = cache.entry_path("model", model | {"scale_spread": SCALE_SPREAD} if is_quantised else model)
     cache.get_or_create(entry, file_name, lambda folder: write_stand_in(name, folder / file_name))
     return entry / file_name

@@ -3,23 +3,18 @@
 import difflib
 import os
 import re
+import shlex
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchdata import InputError
+from labbook.llamacpp.git import git, list_files, try_git
+from labbook.llamacpp.working_tree import add_uncommitted_changes
 
 WORKING_TREE = "."  # in place of a ref
-MAX_NEW_FILE_BYTES = 5 * 10**6  # a larger untracked file is a model or a result, and no source
-NOTES_AND_RESULTS = re.compile(
-    r"((?<!CMakeLists)\.txt|\.(md|log|lock|csv|jsonl?|html|ipynb|png|svg|pdf|patch|diff|gguf))$"
-)
-OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_LFS_SKIP_SMUDGE": "1"}
-# In a git hook these name the user's own index and checkout.
-HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
 
 
 @dataclass(frozen=True)
@@ -36,34 +31,6 @@ class Source:
     commit: str
     tree: str
     description: str
-
-
-def git(
-    folder: Path,
-    *arguments: str | Path,
-    stdin: bytes = b"",
-    on_failure: str = "",
-    env: Mapping[str, str] | None = None,
-) -> str:
-    """Run git, and return what it prints. It runs none of the repository's hooks, and fetches nothing.
-
-    Args:
-        folder: Where to run it.
-        arguments: The subcommand and its arguments.
-        stdin: Its input.
-        on_failure: The first line of the `InputError` that is raised if git fails.
-        env: More environment variables.
-    """
-    if not shutil.which("git"):
-        raise InputError("git was not found. Install it, and put it on PATH.")
-    inherited = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
-    environment = inherited | OFFLINE | dict(env or {})
-    words = ["git", "-C", folder, "-c", f"core.hooksPath={os.devnull}", *arguments]
-    done = subprocess.run(words, input=stdin, capture_output=True, env=environment)
-    if done.returncode:
-        last_lines = done.stderr.decode(errors="replace").strip().splitlines()[-10:]
-        raise InputError("\n  ".join([on_failure or f"git {arguments[0]} failed in {folder}.", *last_lines]))
-    return os.fsdecode(done.stdout)
 
 
 def find_repository(folder: Path) -> Path:
@@ -93,12 +60,13 @@ def find_source(repo: Path, ref: str, patch: Patch | None = None, results: Seque
     """
     commit = find_commit(repo, ref)
     description = _describe_commit(repo, ref, commit)
+    _check_has_files(repo, ref, commit)
     with tempfile.TemporaryDirectory() as scratch:
         own_index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}  # the user's stays as it is
         git(repo, "read-tree", commit, env=own_index)
         if ref == WORKING_TREE:
-            _add_uncommitted_changes(repo, own_index, results)
-            changed = _list_files(repo, "diff", "--cached", "--name-only", env=own_index)
+            add_uncommitted_changes(repo, own_index, results)
+            changed = list_files(repo, "diff", "--cached", "--name-only", env=own_index)
             if len(changed) >= 5:
                 changed = [*changed[:3], f"{len(changed) - 3} more"]
             if changed:
@@ -109,6 +77,20 @@ def find_source(repo: Path, ref: str, patch: Patch | None = None, results: Seque
             description += f", with {patch.name}"
         tree = git(repo, "write-tree", env=own_index).strip()
     return Source(repo, commit, tree, description)
+
+
+def merge_base(before: Source, after: Source) -> str:
+    """Return the last commit that two sources share. It is empty if the repository knows of none."""
+    return try_git(before.repo, "merge-base", before.commit, after.commit).strip()
+
+
+def changed_files(before: Source, after: Source) -> list[str]:
+    return list_files(before.repo, "diff-tree", "-r", "--name-only", before.tree, after.tree)
+
+
+def is_unchanged_commit(source: Source) -> bool:
+    """Tell whether a source is its commit, with no patch and no uncommitted change."""
+    return git(source.repo, "rev-parse", f"{source.commit}^{{tree}}").strip() == source.tree
 
 
 def read_file(repo: Path, commit: str, file: str) -> str:
@@ -132,6 +114,7 @@ def check_out(source: Source, worktree: Path) -> None:
         shutil.rmtree(worktree, ignore_errors=True)
         options = ["--force", "--force", "--detach", "--no-checkout"]
         git(source.repo, "worktree", "add", *options, worktree, source.commit)
+    _make_link_relative(worktree)
     git(worktree, "update-ref", "--no-deref", "HEAD", source.commit)
     git(worktree, "read-tree", "--reset", "-u", "--no-sparse-checkout", source.tree)
     git(worktree, "clean", "--force", "-d")
@@ -145,11 +128,35 @@ def remove_worktree(worktree: Path) -> None:
 
 def _is_usable_worktree(worktree: Path) -> bool:
     """A worktree is of no use once its repository was replaced, or git was killed in it."""
-    link = worktree / ".git"
-    if not link.is_file():
+    if not (worktree / ".git").is_file():
         return False
-    git_dir = worktree / link.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+    git_dir = _git_dir_of(worktree)
     return (git_dir / "HEAD").exists() and not any(git_dir.glob("*.lock"))
+
+
+def _git_dir_of(worktree: Path) -> Path:
+    link = (worktree / ".git").read_text(encoding="utf-8")
+    return (worktree / link.removeprefix("gitdir:").strip()).resolve()
+
+
+def _make_link_relative(worktree: Path) -> None:
+    """Until November 2023, llama.cpp's CMake took a worktree's link to its repository for a relative path."""
+    if os.name == "posix":  # on Windows, the two may be on different drives
+        relative = os.path.relpath(_git_dir_of(worktree), worktree.resolve())
+        (worktree / ".git").write_text(f"gitdir: {relative}\n", encoding="utf-8")
+
+
+def _check_has_files(repo: Path, ref: str, commit: str) -> None:
+    """Refuse a commit whose files a partial clone has not downloaded. git gets them when it needs them."""
+    objects = git(repo, "rev-list", "--objects", "--missing=print", "--no-walk", commit, "--")
+    if re.search(r"(?m)^\?", objects):
+        fetch = shlex.join(
+            ["git", "-C", str(repo), "archive", "--output", os.devnull, "--format=tar", commit]
+        )
+        raise InputError(
+            f"{repo} is a partial clone that lacks files of {ref}, and labbook fetches nothing. "
+            f"This gets them:\n  {fetch}"
+        )
 
 
 def _describe_commit(repo: Path, ref: str, commit: str) -> str:
@@ -157,23 +164,3 @@ def _describe_commit(repo: Path, ref: str, commit: str) -> str:
     if ref in (WORKING_TREE, "HEAD") or commit.startswith(ref.lower()):
         return f"{commit[:9]} ({title})"
     return f"{ref} at {commit[:9]} ({title})"
-
-
-def _add_uncommitted_changes(repo: Path, own_index: Mapping[str, str], results: Sequence[Path]) -> None:
-    """Add to our index all tracked files as they are now, and the new ones that may be source."""
-    new = [
-        name
-        for name in _list_files(repo, "ls-files", "--others", "--exclude-standard")
-        if not name.endswith("/")  # another repository
-        and not NOTES_AND_RESULTS.search(name)
-        and (repo / name).lstat().st_size <= MAX_NEW_FILE_BYTES
-        and not any((repo / name).is_relative_to(result.resolve()) for result in results)
-    ]
-    touched = _list_files(repo, "diff-index", "--name-only", "--ignore-submodules", "HEAD", "--")
-    names = os.fsencode("".join(f"{name}\0" for name in [*touched, *new]))
-    git(repo, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names, env=own_index)
-
-
-def _list_files(repo: Path, command: str, *options: str, env: Mapping[str, str] | None = None) -> list[str]:
-    """Return the file names that a git command prints."""
-    return git(repo, command, "-z", *options, env=env).split("\0")[:-1]

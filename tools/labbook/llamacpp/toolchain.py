@@ -48,8 +48,9 @@ def find_toolchain(typed_options: Sequence[str]) -> Toolchain:
         raise InputError("CMake was not found. Install it, and put it on PATH.")
 
     has_generator = "CMAKE_GENERATOR" in os.environ or any(word.startswith("-G") for word in options)
-    generator = ["-GNinja"] if shutil.which("ninja") and not has_generator else []
     compilers = [_find_compiler(C, options), _find_compiler(CPP, options)]
+    can_use_ninja = shutil.which("ninja") and all(compilers)  # with Ninja, CMake does not find Visual Studio
+    generator = ["-GNinja"] if can_use_ninja and not has_generator else []
     versions = [_version(tool) for tool in [*compilers, *OTHER_TOOLS]]
     variables = [os.environ.get(name) for name in [*VARIABLES, "CMAKE_GENERATOR"]]
     key = cache.digest([options, generator, compilers, versions, variables, processor()])

@@ -14,6 +14,9 @@ DEVIATION = 0.02  # of the weights
 # A quantised block is random but for its float16 scales. For each format, these are the scales' indices
 # in the block, and the values that make the weights centre on 0 with a deviation of 1.
 SCALES = {Format.Q8_0: {0: 1 / 74}, Format.Q4_K: {0: 1 / 260, 1: 7.5 / 260}, Format.Q6_K: {-1: 1 / 1370}}
+# llama.cpp looks each scale up in a table, so blocks that all had one scale would be too fast. In the real
+# SmolLM2, the logarithms of a tensor's scales have a deviation of 0.2 to 0.44.
+SCALE_SPREAD = 0.35
 Shape = tuple[int, ...]
 
 
@@ -51,8 +54,9 @@ def random_bytes(format: Format) -> bytes:
         return random.normal(0, DEVIATION, 1_000_003).astype(np.float16).tobytes()
     _, bytes_per_block = GGML_QUANT_SIZES[format]
     blocks = random.integers(0, 256, (30_011, bytes_per_block), np.uint8)
+    sizes = random.lognormal(0, SCALE_SPREAD, len(blocks))
     for index, scale in SCALES[format].items():
-        blocks.view(np.float16)[:, index] = DEVIATION * scale
+        blocks.view(np.float16)[:, index] = DEVIATION * scale * sizes
     return blocks.tobytes()
 
 

@@ -117,7 +117,7 @@ def _setup_names(rows: pd.DataFrame, all_rows: pd.DataFrame) -> "np.ndarray[Any,
 
 def _judge_rows(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, comparison: Comparison) -> Finding:
     """Judge a claim on the rows and the control of one set-up."""
-    if problems := with_effect(comparison.problems, Effect.UNSETTLES):
+    if problems := with_effect(comparison.problems, Effect.FAILS, Effect.UNSETTLES):
         return None, " ".join(explain(problems))
     if len(comparison.hidden_rows) and not claim.rows.index.isin(comparison.hidden_rows.index).any():
         return None, "These rows were picked by their result. Judge comparison.all_rows instead."

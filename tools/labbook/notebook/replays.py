@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchdata.comparison import DEFAULT_THRESHOLD, compare
-from benchdata.formats import runs
+from benchdata.formats import run_facts, runs
 from benchdata.formats.defaults import with_defaults
 from benchdata.reading import load
 from labbook.locations import DATA
@@ -59,7 +59,7 @@ def load_replays(
                 rows = compared_rows(load(folder))
                 frames.append(rows.assign(pr=number, run=f"our {name}", command=folder.name))
                 machines.append(f"Our {name}: {_describe_machine(folder)}")
-                about = ". ".join(runs.about([folder]))
+                about = ". ".join(run_facts.about([folder]))
                 commands.append(f"labbook replay pr{number} --on {backend}  # {about}")
     show_ours(NOTE.format(machines=". ".join(dict.fromkeys(machines))), commands)
     return with_usual_columns(pd.concat(frames, ignore_index=True), dict.fromkeys(TOOL_OUTPUTS, ()))

@@ -105,6 +105,7 @@ def _launch_in_turn(program: str, before: str, after: str) -> pd.DataFrame:
             f"--before={command} {before}",
             f"--after={command} {after}",
             f"--launches={LAUNCHES}",
+            "--no-check",
             f"--timeout={LAUNCH_SECONDS}",
             f"--out={out}",
         )

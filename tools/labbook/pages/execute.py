@@ -15,6 +15,7 @@ from nbconvert.filters import strip_ansi
 from nbformat import NotebookNode
 
 CELL_SECONDS = 1800
+MAX_SOCKET_FOLDER_BYTES = 70  # the whole path of a socket may have about 100
 
 
 def execute(
@@ -22,7 +23,8 @@ def execute(
 ) -> str | None:
     """Write the executed notebook to `copy`. Returns what went wrong, if anything did."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as sockets:
+    has_short_name = len(os.fsencode(tempfile.gettempdir())) <= MAX_SOCKET_FOLDER_BYTES
+    with tempfile.TemporaryDirectory(dir=None if has_short_name or os.name != "posix" else "/tmp") as sockets:
 
         class OwnKernel(AsyncKernelManager):
             """Ignores installed kernel specs, and opens no TCP port where it need not."""
