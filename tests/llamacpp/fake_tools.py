@@ -20,6 +20,8 @@ def perplexity():
     """A divergence is 0.003 if the rounding differs, and 1.1 if a fault is reached."""
     if fault == "old" and value("-fa") in ("on", "off"):
         sys.exit(f"error: invalid argument: {value('-fa')}")
+    if fault == "exit":
+        sys.exit("failed to create context")
     if fault == "crash":
         signal.raise_signal(signal.SIGSEGV)
     if fault == "error" or (value("-fa") == "off" and value("-ctv") == "q8_0"):
@@ -35,6 +37,8 @@ def perplexity():
     is_reached = {"one token": is_one_token and int(value("-c")) >= 1024, "prompt": not is_one_token}
     if has_fa and is_reached.get(fault):
         divergence = 1.1
+    if has_fa and fault == "slight":
+        divergence = 0.05
     if fault != "loses lines" or nth % 3 == 0:
         print(f"Mean    KLD: {'-nan' if fault == 'nan' else format(divergence, '10.6f')} ±   0.000100")
 

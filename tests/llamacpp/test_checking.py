@@ -64,6 +64,7 @@ def calls(tool):
         ("none", "prompt", "differs", "1.100000, on a prompt"),
         ("none", "nan", "differs", "nan"),
         ("none", "crash", "differs", "of --after crashed"),
+        ("none", "exit", "differs", "of --after exited with status 1"),
         ("crash", "none", "not checked", "of --before crashed"),
         ("none", "error", "not checked", "of --after printed no result"),
         ("nan", "none", "not checked", "differs from itself"),
@@ -146,6 +147,14 @@ def test_the_commands_own_settings_are_checked(build, run, before, after, verdic
 def test_options_in_the_words_of_llama_perplexity(typed, expected):
     [setup] = read_setups(parse_command(typed))
     assert " ".join(setup.arguments(has_bare_fa=False)).endswith(f"-ctv f16 {expected}")
+
+
+@pytest.mark.parametrize(("fault", "verdict"), [("none", "matches"), ("slight", "not checked")])
+def test_one_program_is_not_its_own_yardstick(build, run, fault, verdict):
+    build("old", fault)
+    Path("new").symlink_to("old")
+    run(before="llama-bench -m m.gguf -fa 0", after=BENCH)
+    assert output()["verdict"] == verdict
 
 
 def test_a_tool_that_is_not_the_sides_own_checks_nothing(build, run, write):

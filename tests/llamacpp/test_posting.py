@@ -40,7 +40,7 @@ def test_a_secret_is_masked_and_the_command_still_parses(command):
 
 
 def test_other_words_stay():
-    command = "MAX_TOKENS=8 bench --max-tokens 9 --cache-type-k q8_0 --api-key-file k --special-token -n 8"
+    command = "PER_TOKEN=1 bench --max-tokens 9 --cache-type-k q8_0 --api-key-file k --special-token -n 8"
     assert without_secrets(command) == command
 
 

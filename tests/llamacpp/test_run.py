@@ -94,10 +94,11 @@ def test_a_cold_first_launch_is_discarded_by_default(labbook_command):
         ("nice -n 1 env A=1 ./bench", "bench"),
         ("sh bench.sh", "bench.sh"),
         ("./bench -m a.gguf,b.gguf", "b.gguf"),
+        ("./bench -m m-00001-of-2.gguf", "m-00002-of-2.gguf"),
     ],
 )
 def test_a_file_that_changes_under_its_name(labbook_command, write, command, file):
-    for name in ("bench", "bench.sh", "a.gguf", "b.gguf"):
+    for name in ("bench", "bench.sh", "a.gguf", "b.gguf", "m-00001-of-2.gguf", "m-00002-of-2.gguf"):
         write(name, f'#!/bin/sh\n{FAKE} 100\necho >> "$LOG"\n[ ! -e meddle ] || echo >> {file}\n').chmod(
             0o755
         )
@@ -183,6 +184,13 @@ def test_a_half_written_launch_never_counts(labbook_command, monkeypatch, failin
     assert len(json.loads(labbook_command("read", "out", "--format", "json").out)) == 1
     assert labbook_command(*RUN).status == 0
     assert finished() == 6
+
+
+def test_exported_variables_are_shown_and_must_stay(labbook_command, monkeypatch):
+    monkeypatch.setenv("GGML_CUDA_DISABLE_GRAPHS", "1")
+    assert "GGML_CUDA_DISABLE_GRAPHS=1" in labbook_command(*RUN).out
+    monkeypatch.delenv("GGML_CUDA_DISABLE_GRAPHS")
+    assert "other exported variables" in labbook_command(*RUN).err
 
 
 def test_a_folder_takes_one_run_only(labbook_command, write):

@@ -120,6 +120,11 @@ def test_a_back_end_that_is_not_built(run_refs, offered, repo, write):
     assert "changed, but not built or measured: cuda" in partly_built.err
 
 
+def test_the_code_of_another_processor(run_refs, write):
+    write("repo/ggml/src/ggml-cpu/arch/arm/quants.c", "int tuned;\n")
+    assert "not built (cpu/arch/arm)" in run_refs("main", ".").err
+
+
 def test_a_change_that_leaves_the_machine_code_as_it_is(run_refs, offered, repo):
     append(repo / "rate.c", "#ifdef OTHER_PROCESSOR\nint tuned;\n#endif\n")
     [noise] = offered(run_refs("main", "."))

@@ -9,7 +9,7 @@ from benchdata.table import Record, format_cell
 from benchdata.text.privacy import for_posting
 
 # The facts whose text is a command, options or a commit's title, by the start of their label.
-VERBATIM_LABELS = ("Before", "After", "Command", "Built")
+VERBATIM_LABELS = ("Before", "After", "Command", "Built", "Environment")
 
 
 def about(places: Iterable[Path]) -> list[str]:
@@ -18,6 +18,8 @@ def about(places: Iterable[Path]) -> list[str]:
     facts = []
     for run in runs:
         facts += _describe_programs(run.record)
+        if variables := run.record.get("environment"):
+            facts.append(f"Environment: {' '.join(variables)}")
         facts += _describe_stand_ins(run.record)
         if run.record.get("machine"):
             facts.append(_describe_machine(run.record))
@@ -41,15 +43,18 @@ def _describe_programs(record: Record) -> list[str]:
     if not builds:
         return [f"Before: {commands['before']}", f"After: {commands['after']}"]
 
-    facts = [
+    return [
         f"Before: {builds['before']['source']}",
         f"After: {builds['after']['source']}",
-        f"Command: {commands['after']}",
+        *_once_or_by_side("Command", commands),
+        *_once_or_by_side("Built with", {side: _describe_build(builds[side]) for side in SIDES}),
     ]
-    before, after = (_describe_build(builds[side]) for side in SIDES)
-    if before == after:
-        return [*facts, f"Built with: {after}"]
-    return [*facts, f"Built with (before): {before}", f"Built with (after): {after}"]
+
+
+def _once_or_by_side(label: str, texts: dict[str, str]) -> list[str]:
+    if texts["before"] == texts["after"]:
+        return [f"{label}: {texts['after']}"]
+    return [f"{label} ({side}): {texts[side]}" for side in SIDES]
 
 
 def _describe_build(build: Record) -> str:

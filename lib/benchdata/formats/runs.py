@@ -29,6 +29,7 @@ RECORD_SHAPE = {  # a name with ? may be missing
     "warm_up?": int,
     "cool_down?": int | float,
     "files?": {"before": dict, "after": dict},
+    "environment?": [str],
     "looks?": [int],
     "seconds?": int | float,
     "output?": {"verdict": str, "reason": str},

@@ -17,6 +17,7 @@ SECRET_PATTERNS = [
         r"\b(?P<secret>(?:hf_|gh[pousr]_|github_pat_|sk-)[a-z0-9_]*[a-z0-9]{20,})",  # under any name
     )
 ]
+NO_SECRET = re.compile(r"\d{1,4}|on|off|true|false", re.IGNORECASE)  # as in PER_TOKEN=1
 SHORTEST_SECRET_IN_OUTPUT = 8  # characters; a shorter one could be part of a result
 
 
@@ -44,11 +45,17 @@ def without_secrets_of(command: str, output: bytes) -> bytes:
 
 def without_home(text: str) -> str:
     """Write `~` for the user's home folder, wherever a path starts with it."""
-    home = os.path.expanduser("~").rstrip("/\\")  # noqa: PTH111 (pathlib's raises if there is none)
-    return re.sub(rf"(?<![\w.~-]){re.escape(home)}(?![\w.-])", "~", text) if home else text
+    home = os.path.expanduser("~")  # noqa: PTH111 (pathlib's raises if there is none)
+    for spelling in (home, os.path.realpath(home)):
+        folder = spelling.rstrip("/\\")
+        if folder:
+            text = re.sub(rf"(?<![\w.~-]){re.escape(folder)}(?![\w.-])", "~", text)
+    return text
 
 
 def _mask_secret(found: re.Match[str]) -> str:
+    if NO_SECRET.fullmatch(found["secret"]):
+        return found[0]
     before = found.string[found.start() : found.start("secret")]
     after = found.string[found.end("secret") : found.end()]
     return before + MASK + after

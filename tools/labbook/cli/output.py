@@ -18,7 +18,7 @@ from benchdata.show import exports, terminal
 from benchdata.show.comparisons import unpaired_table
 from benchdata.show.printed import printed_tables
 from benchdata.table import EXTRAS, INFO, format_cell, to_records
-from benchdata.text.privacy import without_secrets
+from benchdata.text.privacy import without_home, without_secrets
 from labbook.llamacpp.sensitivity import sensitivity
 from labbook.writing import write_whole
 
@@ -133,7 +133,7 @@ class Output:
                 from labbook.pages.build import comparison_page
 
                 parameters = options | {"paths": list(paths), "plot_x": self.plot_x}
-                write_whole({self.html: comparison_page(parameters)})
+                write_whole({self.html: without_home(comparison_page(parameters).decode()).encode()})
         return comparison
 
 

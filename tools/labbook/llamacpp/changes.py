@@ -9,7 +9,7 @@ from labbook.llamacpp.build_dir import Configuration
 from labbook.llamacpp.git import git
 from labbook.llamacpp.sources import Source, changed_files, is_unchanged_commit, merge_base
 
-BACKEND_FOLDER = re.compile(r"(?:^|/)ggml-([a-z]+)/")
+BACKEND_FOLDER = re.compile(r"(?:^|/)ggml-([a-z]+(?:/arch/\w+)?)/")
 BACKEND_BY_SUFFIX = {
     ".cu": "cuda",
     ".cuh": "cuda",
@@ -25,12 +25,12 @@ def check_ancestry(sources: Sources, may_diverge: bool) -> list[str]:
     """Refuse a change that lacks commits of its baseline, unless it may. Return notes for the result."""
     before, after = sources["before"], sources["after"]
     base = merge_base(before, after)
-    is_older_commit = base == after.commit and is_unchanged_commit(after)  # it has no change of its own
-    if base == before.commit or is_older_commit:
+    if base == before.commit:
         return []
     count = git(before.repo, "rev-list", "--count", f"{after.commit}..{before.commit}", "--").strip()
     finding = f"The change lacks {count} of the baseline's commits, whose gains count as its losses."
-    if may_diverge:
+    is_older_commit = base == after.commit and is_unchanged_commit(after)  # it has no change of its own
+    if may_diverge or is_older_commit:
         return [finding]
     alternatives: dict[str, dict[str, str | None]] = {}
     if base:
@@ -48,26 +48,31 @@ def check_options(configurations: Configurations) -> None:
 
 def check_backends(sources: Sources, configurations: Configurations, program: str) -> list[str]:
     """Refuse a change that lies wholly in back ends that are not built. Return notes for the result."""
-    inputs = [configuration.inputs for configuration in configurations.values()]
-    used = {path for by_program in inputs for path in by_program.get(program, [])}
-    used_elsewhere = {path for by_program in inputs for paths in by_program.values() for path in paths} - used
-    built = set(map(_backend_of, used))
-
-    code = [file for file in changed_files(*sources.values()) if not NO_CODE.search(file)]
-    backends = [_backend_of(file) for file in code if file not in used_elsewhere]
-    unbuilt = sorted({backend for backend in backends if backend and backend not in built})
-    if not unbuilt or not used:  # without the program, the build says so
+    inputs_by_side = [configuration.inputs for configuration in configurations.values()]
+    used = {path for inputs in inputs_by_side for path in inputs.get(program, [])}
+    if not used:  # there is no such program, which the build will say
         return []
-    if not set(backends) <= set(unbuilt):
-        return [f"These back ends were changed, but not built or measured: {', '.join(unbuilt)}."]
-    alternatives = {f"To build {name}": {"--cmake": f"-DGGML_{name.upper()}=ON"} for name in unbuilt}
-    reason = (
-        f"The change is in a back end that is not built ({', '.join(unbuilt)}), so it would not be measured."
+    used_by_any_program = {path for inputs in inputs_by_side for paths in inputs.values() for path in paths}
+    only_for_others = used_by_any_program - used
+    changed = changed_files(*sources.values())
+    relevant = [file for file in changed if not NO_CODE.search(file) and file not in only_for_others]
+
+    built_backends = set(map(_backend_of, used))
+    left_out = {file: name for file in relevant if (name := _backend_of(file)) and name not in built_backends}
+    if not left_out:
+        return []
+    names = sorted(set(left_out.values()))
+    if len(left_out) < len(relevant):
+        return [f"These back ends were changed, but not built or measured: {', '.join(names)}."]
+    options = {name: f"-DGGML_{name.upper()}=ON" for name in names if "/" not in name}
+    raise WrongExperiment(
+        f"The change is in a back end that is not built ({', '.join(names)}), so it would not be measured.",
+        {f"To build {name}": {"--cmake": option} for name, option in options.items()},
     )
-    raise WrongExperiment(reason, alternatives)
 
 
 def _backend_of(path: str) -> str | None:
+    """Name the back end that a file belongs to, such as `cuda`, or `cpu/arch/arm` for one processor."""
     if in_folder := BACKEND_FOLDER.search(path):
         return in_folder[1]
     return next((backend for suffix, backend in BACKEND_BY_SUFFIX.items() if path.endswith(suffix)), None)

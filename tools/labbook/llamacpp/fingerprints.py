@@ -1,5 +1,6 @@
 """Notice when a file that decides a side's speed changes: its program, a library, a script or a model."""
 
+import glob
 import hashlib
 import os
 import re
@@ -30,6 +31,9 @@ def watched_files(command: Command) -> dict[str, Path]:
     for name in named_files(command):
         if name.endswith(SCRIPT_SUFFIXES) or _is_model(Path(name)):
             files[name] = Path(name)
+        if first_part := re.fullmatch(r"(.*-)00001(-of-\d+\.gguf)", Path(name).name):  # of a split model
+            parts = Path(name).parent.glob(f"{glob.escape(first_part[1])}*{first_part[2]}")
+            files |= {part.name: part for part in parts}
     return files
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import random
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -33,6 +34,7 @@ from labbook.machine import processor
 LOCK_FILE = ".lock"
 UNFINISHED_FILE = ".unfinished"
 FAILED_LOG = "failed.log"
+TUNING_VARIABLE = re.compile(r"GGML_|LLAMA_ARG_|OMP_NUM_THREADS|\w+_VISIBLE_DEVICES")
 
 
 class RunFolder:
@@ -157,6 +159,7 @@ def _new_record(plan: Plan) -> Record:
         "programs": {side: file_digest(programs[side]) for side in SIDES},
         "libraries": {side: libraries_digest(programs[side], commands[side]) for side in SIDES},
         "files": {side: _fingerprints(commands[side]) for side in SIDES},
+        "environment": _exported_variables(),
         "stand_ins": _stand_ins_in(list(commands.values())),
         "directory": str(Path.cwd()),
         "machine": {
@@ -173,6 +176,11 @@ def _new_record(plan: Plan) -> Record:
         "order": _draw_order(plan.launches or LOOKS[0]),
         "launches": [],
     }
+
+
+def _exported_variables() -> list[str]:
+    """List the variables from the user's shell that can change llama.cpp's speed."""
+    return [f"{name}={value}" for name, value in sorted(os.environ.items()) if TUNING_VARIABLE.match(name)]
 
 
 def _fingerprints(command: Command) -> dict[str, str]:

@@ -18,6 +18,9 @@ def check_same_run(path: Path, stored: Record, new: Record) -> None:
     for side in SIDES:
         _check_same_build(path, stored, new, side)
         _check_same_files(path, stored, new, side)
+    if stored.get("environment", new["environment"]) != new["environment"]:
+        exported = " ".join(stored["environment"]) or "none"
+        _refuse(f"{path} holds a run with other exported variables for llama.cpp: {exported}")
     _check_same_launches(path, stored, new)
 
 
@@ -45,13 +48,16 @@ def _check_same_build(path: Path, stored: Record, new: Record, side: str) -> Non
 
 
 def _check_same_files(path: Path, stored: Record, new: Record, side: str) -> None:
-    then = new | stored  # what an older record does not state cannot be checked
-    if any(then[digests].get(side) != new[digests][side] for digests in ("programs", "libraries")):
-        program = parse_command(new["commands"][side]).words[0]
-        _refuse(f"{program} has changed since the run in {path} began, or one of its libraries has.")
-    if differences := then["files"][side].items() ^ new["files"][side].items():
-        name, _ = min(differences, key=str)
-        _refuse(f"{name} has changed since the run in {path} began.")
+    for digests in ("programs", "libraries"):
+        if digests in stored and stored[digests].get(side) != new[digests][side]:
+            program = parse_command(new["commands"][side]).words[0]
+            _refuse(f"{program} has changed since the run in {path} began, or one of its libraries has.")
+    if "files" not in stored:  # what an older record does not state cannot be checked
+        return
+    files_then, files_now = stored["files"][side], new["files"][side]
+    for name in files_now | files_then:
+        if files_then.get(name) != files_now.get(name):
+            _refuse(f"{name} has changed since the run in {path} began.")
 
 
 def _check_same_launches(path: Path, stored: Record, new: Record) -> None:

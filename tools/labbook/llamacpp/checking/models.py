@@ -10,6 +10,7 @@ from pathlib import Path
 from benchdata.formats.runs import Output
 from labbook.llamacpp.checking.setups import Setup, is_quantised
 from labbook.llamacpp.checking.tools import LOG_FILE, PERPLEXITY, CannotCheck, Finding, Sides
+from labbook.llamacpp.processes import find_benchmark
 from labbook.locations import DATA
 
 TEXT = DATA / "check-text.txt"
@@ -21,6 +22,7 @@ LAST_DIGIT = 1e-6  # of a printed divergence
 LARGEST_YARDSTICK = 0.1  # a baseline that is further from itself is broken, and would let any change pass
 ATTEMPTS = 5  # on a busy machine, the tool can lose its last lines
 MEAN_DIVERGENCE = re.compile(r"Mean\s+KLD:\s*(-?(?:\d+\.\d+|nan|inf))\S*\s")
+USAGE_ERROR = re.compile(r"(?:invalid|unknown) argument|error while handling argument")
 OLD_FA_ERROR = re.compile(r"(?:invalid|unknown) argument: (?:on|off|auto)\b")
 
 
@@ -44,8 +46,8 @@ class Divergence:
         )
 
 
-class ChangeCrashed(Exception):
-    """The change's llama-perplexity crashed where the baseline's had worked."""
+class ChangeFailed(Exception):
+    """The change's llama-perplexity failed where the baseline's had worked."""
 
 
 def check_models(sides: Sides, before: list[Setup], after: list[Setup]) -> Finding:
@@ -61,8 +63,8 @@ def check_models(sides: Sides, before: list[Setup], after: list[Setup]) -> Findi
             return _judge(
                 found for setup in after for found in _measure(tool, _partner_of(setup, before), setup)
             )
-        except ChangeCrashed as crash:
-            return Finding(Output.DIFFERS, str(crash))
+        except ChangeFailed as failure:
+            return Finding(Output.DIFFERS, str(failure))
 
 
 def _judge(divergences: Iterable[Divergence]) -> Finding:
@@ -84,7 +86,7 @@ def _partner_of(setup: Setup, candidates: list[Setup]) -> Setup:
 def _measure(tool: "Perplexity", before: Setup, after: Setup) -> Iterator[Divergence]:
     """Measure the change against the baseline's predictions for single tokens, and then for a prompt."""
     # The yardstick is right code that rounds differently: the baseline on a prompt, with -fa switched.
-    switched = replace(after, fa="on" if before.fa == "off" else "off")
+    switched = replace(before, fa="on" if before.fa == "off" else "off")
     if switched.fa == "off" and is_quantised(switched.type_v):
         switched = replace(switched, type_v="f16")
     where = f"with -fa {after.fa} -ctk {after.type_k} -ctv {after.type_v}"
@@ -93,6 +95,12 @@ def _measure(tool: "Perplexity", before: Setup, after: Setup) -> Iterator[Diverg
     yardstick = tool.divergence("before", switched, [], predictions)
     if not yardstick <= LARGEST_YARDSTICK:  # also if it is no number
         raise CannotCheck(f"The baseline differs from itself with -fa {switched.fa}, by {yardstick:.6f}.")
+    if tool.is_one_program() and before.fa != after.fa:  # then that yardstick is the change itself
+        unswitched = tool.divergence("before", before, [], predictions)
+        if Divergence(where, yardstick, unswitched).excess > TOLERANCE:
+            raise CannotCheck(
+                f"Switching -fa diverges by {yardstick:.6f}, and no other build can judge that."
+            )
     value = tool.divergence("after", after, ONE_TOKEN, predictions)
     yield Divergence(f"one token at a time {where}", value, yardstick)
 
@@ -109,6 +117,10 @@ class Perplexity:
         self.commands = sides.perplexity_commands()
         self.scratch = scratch
         self.sides_with_bare_fa: set[str] = set()
+
+    def is_one_program(self) -> bool:
+        before, after = map(find_benchmark, self.commands.values())
+        return before.samefile(after)
 
     def save_predictions(self, side: str, setup: Setup, options: list[str]) -> Path:
         """Write a side's probabilities for each next token of the text to a file, and return its path."""
@@ -140,4 +152,6 @@ class Perplexity:
             self.sides_with_bare_fa.add(side)
             return self._launch(side, setup, options)
         message = f"{PERPLEXITY} of --{side} {outcome.failure}; see {LOG_FILE}."
-        raise ChangeCrashed(message) if side == "after" and outcome.has_crashed else CannotCheck(message)
+        if side == "after" and not USAGE_ERROR.search(text):
+            raise ChangeFailed(message)
+        raise CannotCheck(message)

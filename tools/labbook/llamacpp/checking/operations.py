@@ -45,7 +45,7 @@ def check_operations(sides: Sides) -> Finding:
         if not new_failures:
             raise CannotCheck(f"The baseline fails test-backend-ops in the same way; see {LOG_FILE}.")
         count = f"{len(new_failures)} of {max(len(result.cases), len(new_failures))} cases"
-        reason = f"test-backend-ops fails in {count} that the baseline passes, such as {new_failures[0]}."
+        reason = f"test-backend-ops fails in {count} in which the baseline does not, as in {new_failures[0]}."
         return Finding(Output.DIFFERS, reason)
 
     passed = f"All {len(result.cases)} cases of test-backend-ops pass"
@@ -94,7 +94,7 @@ def _test(sides: Sides, side: str, arguments: list[str]) -> TestResult:
     found = CASE.findall(text)
     failed = {case for case, word in found if word == "FAIL"}
     if outcome.has_crashed or (outcome.failure and found and not failed):
-        failed.add(f"the one in which it {outcome.failure}")
+        failed.add(f"case {len(found) + 1}, where it {outcome.failure}")
     return TestResult([case for case, _ in found], failed)
 
 

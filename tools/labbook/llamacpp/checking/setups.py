@@ -9,6 +9,7 @@ from benchdata.settings import SETTINGS
 from labbook.llamacpp.commands import Command
 
 LLAMA_PROGRAM = re.compile("llama|bench")  # unlike ssh or a shell, whose arguments may mean anything
+NUMBER = re.compile(r"(?<!\d)-?\d+")  # -1, or either end of the range 2-6
 FA_WORDS = {"0": "off", "false": "off", "1": "on", "true": "on", "-1": "auto"}
 # The options that decide which code does the work, each with its other spellings.
 COUNTS = {"-t": ["--threads"], "-ub": ["--ubatch-size"], "-ngl": ["--n-gpu-layers", "--gpu-layers"]}
@@ -75,7 +76,7 @@ def _other_options(command: Command) -> tuple[str, ...]:
     """Take the largest of each count, which reaches the most code, and the last of each other choice."""
     words = []
     for flag, spellings in COUNTS.items():
-        counts = re.findall(r"(?<![^ ])-?\d+|\d+", " ".join(_values(command, flag, *spellings)))
+        counts = NUMBER.findall(" ".join(_values(command, flag, *spellings)))
         if counts:
             words += [flag, max(counts, key=int)]
     if _is_llama_bench(command) and "-ngl" not in words:  # old builds of llama-perplexity offload nothing
