@@ -15,6 +15,7 @@ REASONS_TO_SKIP = {
     r"^(make|python|pip|\.)( |$)": "it installs or tests the project",
     r"^git |--repo": "it needs a clone of llama.cpp",
     r"replay(?!.*--dry-run)": "it builds llama.cpp, as .ci/run does for one replay",
+    r"my-pr": "test_recipes.py follows that example, with its files",
     r"^labbook build$": "test_posted.py builds the whole workbook",
 }
 

@@ -105,15 +105,17 @@ def test_the_peers_time_ours_against_the_limit(write):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell")
-def test_ggml_is_built_for_our_threads_and_timed_on_the_same_case(monkeypatch, write):
-    script, asked = write("ops", f"#!/bin/sh\necho \"$@\" > $0.words\necho '{ops({4096: 250})}'"), []
+def test_ggml_gets_our_threads_and_is_timed_on_the_same_case(monkeypatch, write):
+    script = write(
+        "ops", f"#!/bin/sh\necho $TEST_ARG_HARDWARE_CONCURRENCY \"$@\" > $0.words\necho '{ops({4096: 250})}'"
+    )
     script.chmod(0o755)
-    monkeypatch.setattr(ggml, "build_test_backend_ops", lambda threads: asked.append(threads) or script)
+    monkeypatch.setattr(ggml, "build_test_backend_ops", lambda: script)
     ours, theirs = bench.run("ggml", {"kv": 4096, "d": 64}, repetitions=1).itertuples()
     assert ours.contender == "labbook"
     assert theirs.contender == "ggml"
     assert theirs.value == 250
-    assert asked == [ours.threads]
+    assert script.with_suffix(".words").read_text().startswith(f"{2 * ours.threads} ")
     assert ours.data == "cache"
     assert theirs.data == "cache"
     assert r"hsk=64,hsv=64,nh=8,nr23=\[4,1\],kv=4096," in script.with_suffix(".words").read_text()

@@ -1,6 +1,7 @@
 """`labbook replay`: the recipes, and a tiny CMake project in llama.cpp's place."""
 
 import hashlib
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -8,15 +9,17 @@ from pathlib import Path
 import pytest
 
 from benchdata.formats.runs import read_record
-from labbook.llamacpp import distributions, hardware, replaying
-from labbook.llamacpp.replaying import RECIPES, find_recipe
+from labbook.llamacpp import distributions, hardware, recipes
+from labbook.llamacpp.recipes import RECIPES, find_recipe
 from labbook.notebook.replays import REPLAYS
 from page_reader import HOLDS, Page
 from repositories import make_repository
 
-ALL = [(file.stem, on) for file in sorted(RECIPES.glob("pr*.toml")) for on in tomllib.loads(file.read_text())]
+FILES = sorted([*RECIPES.glob("pr*.toml"), RECIPES / "decode.toml"])
+ALL = [(file.stem, on) for file in FILES for on in tomllib.loads(file.read_text())]
 OWN_RECIPES = """
 [posted]
+notebook = "pr19025"
 about = "Two commits."
 before = "slow"
 after = "main"
@@ -25,6 +28,7 @@ launches = 3
 commands.model = "llama-bench -m MODEL"
 
 [cpu]
+notebook = "pr19025"
 about = "A switch."
 distribution = "1.0"
 edits = [{ files = ["rate.c"], old = "200", new = "50" }]
@@ -61,7 +65,7 @@ def clone(tmp_path, monkeypatch, write):
     digest = hashlib.sha256(Path(archive).read_bytes()).hexdigest()
     pins = write("distributions.toml", f'["1.0"]\nholds = "abc"\nsha256 = "{digest}"\nmegabytes = 1\n')
     monkeypatch.setattr(distributions, "PINS_FILE", pins)
-    monkeypatch.setattr(replaying, "RECIPES", write("recipes/pr19025.toml", OWN_RECIPES).parent)
+    monkeypatch.setattr(recipes, "RECIPES", write("recipes/pr19025.toml", OWN_RECIPES).parent)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", (tmp_path / "index").as_uri())
     return clone
@@ -70,7 +74,8 @@ def clone(tmp_path, monkeypatch, write):
 @pytest.mark.parametrize(("name", "on"), ALL)
 def test_a_dry_run_tells_the_plan_and_does_nothing(labbook_command, name, on):
     done, recipe = labbook_command("replay", name, "--on", on, "--dry-run"), find_recipe(name, on)
-    told = [recipe.about, recipe.by_hand, recipe.describe_patch(), *recipe.commands.values()]
+    told = [recipe.about, recipe.by_hand, recipe.describe_patch("before"), recipe.describe_patch("after")]
+    told += [experiment.command for experiment in recipe.commands.values()]
     assert done.status == 0
     assert [part for part in told if part not in done.out] == []
     assert ("downloaded" in done.out) == (on != "posted")
@@ -80,10 +85,12 @@ def test_a_dry_run_tells_the_plan_and_does_nothing(labbook_command, name, on):
 @pytest.mark.parametrize("folder", sorted(REPLAYS.glob("*/*")), ids=lambda f: f"{f.parent.name}/{f.name}")
 def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
     record, recipe = read_record(folder), find_recipe(*folder.parent.name.split("-"))
-    [model] = record["stand_ins"] or ["MODEL"]
-    assert record["commands"]["after"].replace(model, "MODEL") == recipe.commands[folder.name]
-    assert record["builds"]["before"]["source"].endswith(recipe.describe_patch())
-    assert len(record["launches"]) == 2 * recipe.launches >= 10
+    experiment = recipe.commands[folder.name]
+    for side, typed in experiment.typed().items():
+        assert re.sub(r"-m \S+", "-m MODEL", record["commands"][side]) == typed
+        changed_side = "after" if experiment.is_switch else side
+        assert record["builds"][side]["source"].endswith(recipe.describe_patch(changed_side))
+    assert len(record["launches"]) == 2 * (experiment.launches or recipe.launches) >= 10
 
 
 @pytest.mark.parametrize(
@@ -92,7 +99,7 @@ def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
         ("pr12627 --on vulkan", "needs an NVIDIA GPU"),
         ("pr19025 --repo .", "cannot build for that hardware"),
         ("pr3710 --on cpu", "Choose from posted, vulkan"),
-        ("pr1", "Choose from pr12627"),
+        ("pr1", "Choose from decode, pr12627"),
         ("17103 --on cpu --repo .", "Leave out --repo"),
         ("#17103 --model none.gguf --dry-run", "no model none.gguf"),
     ],

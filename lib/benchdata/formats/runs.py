@@ -116,22 +116,22 @@ def read_record(folder: Path) -> Record | None:
     version = record.get("version")
     if type(version) is int and version != VERSION:
         raise InputError(f"{path} has format version {version}; this labbook reads {VERSION}.")
-    if not _has_shape(record, RECORD_SHAPE) or not _is_consistent(record):
+    if not has_shape(record, RECORD_SHAPE) or not _is_consistent(record):
         raise damaged
     return record
 
 
-def _has_shape(value: Any, shape: Any) -> bool:
+def has_shape(value: Any, shape: Any) -> bool:
     """Tell whether a JSON value has a shape such as `RECORD_SHAPE`."""
     if isinstance(shape, list):
-        return isinstance(value, list) and all(_has_shape(item, shape[0]) for item in value)
+        return isinstance(value, list) and all(has_shape(item, shape[0]) for item in value)
     if not isinstance(shape, dict):
         return isinstance(value, shape)
     if not isinstance(value, dict):
         return False
     for key, field_shape in shape.items():
         name = key.removesuffix("?")
-        is_fine = _has_shape(value[name], field_shape) if name in value else key.endswith("?")
+        is_fine = has_shape(value[name], field_shape) if name in value else key.endswith("?")
         if not is_fine:
             return False
     return True

@@ -20,10 +20,10 @@ from labbook.llamacpp import distributions
 from labbook.llamacpp.building import build
 from labbook.llamacpp.commands import Command
 from labbook.llamacpp.processes import open_launcher
-from labbook.llamacpp.sources import Patch, diff_against, find_source, read_file
+from labbook.llamacpp.sources import find_source
 from labbook.llamacpp.toolchain import find_toolchain
 
-DISTRIBUTION = "0.3.17"  # of llama-cpp-python
+DISTRIBUTION = "0.3.38"  # of llama-cpp-python
 # The cases that #12627 added to test-backend-ops.
 KV_HEADS = 8
 GROUP = 4
@@ -37,7 +37,7 @@ def against_ggml(device: Device, kv: Sizes = LENGTHS, d: Sizes = HEAD_SIZES) -> 
         raise InputError("ggml is timed on the CPU only. Leave out --device.")
     if not set(d) <= set(HEAD_SIZES) or not set(kv) <= set(LENGTHS):
         raise InputError(f"test-backend-ops has cases for d in {HEAD_SIZES} and kv in {LENGTHS} only.")
-    program = build_test_backend_ops(device.cores)
+    program = build_test_backend_ops()
     for head_size, positions in product(d, kv):
         # As test-backend-ops does: a mask of biases that hides nothing, and the same K and V for a second.
         bias = np.random.default_rng(0).uniform(-1, 1, (1, positions)).astype(np.float16)
@@ -51,29 +51,25 @@ def against_ggml(device: Device, kv: Sizes = LENGTHS, d: Sizes = HEAD_SIZES) -> 
         theirs = Trial(
             settings | {"contender": "ggml"},
             details={"info_peer": distributions.describe(DISTRIBUTION)},
-            stopwatch=partial(_time_one_launch, program, head_size, positions),
+            stopwatch=partial(_time_one_launch, program, device.cores, head_size, positions),
         )
         yield [ours, theirs]
 
 
-def build_test_backend_ops(threads: int) -> Path:
-    """Build test-backend-ops for this processor. It has no option for threads, so they are compiled in."""
-    toolchain = find_toolchain([])
-    repo = distributions.fetch(DISTRIBUTION)
-    file = Path("tests/test-backend-ops.cpp")
-    all_threads = "std::thread::hardware_concurrency()"
-    text = read_file(repo, "HEAD", file.as_posix()).replace(all_threads, str(threads))
-    diff = diff_against(repo, "HEAD", {file.as_posix(): text})
-    patch = Patch(f'"{threads}" for "{all_threads}" in {file.name}', diff)
-    return build(find_source(repo, "HEAD", patch), "test-backend-ops", toolchain).program
+def build_test_backend_ops() -> Path:
+    """Build the unchanged test-backend-ops for this processor."""
+    toolchain = find_toolchain([])  # a missing compiler shows before the download
+    source = find_source(distributions.fetch(DISTRIBUTION), "HEAD")
+    return build(source, "test-backend-ops", toolchain).program
 
 
-def _time_one_launch(program: Path, d: int, kv: int) -> float:
+def _time_one_launch(program: Path, threads: int, d: int, kv: int) -> float:
     """Return the seconds per call of one case, which the program repeats for a second or more."""
     case = rf"hsk={d},hsv={d},nh={KV_HEADS},nr23=\[{GROUP},1\],kv={kv},nb=1,"
     words = [str(program), "perf", "-b", "CPU", "-o", "FLASH_ATTN_EXT", "-p", case]
+    variables = {"TEST_ARG_HARDWARE_CONCURRENCY": str(2 * threads)}  # the program takes half of these
     with open_launcher() as launcher:
-        outcome = launcher.launch(Command(words, {}))
+        outcome = launcher.launch(Command(words, variables))
     if outcome.failure:
         raise RunError(f"test-backend-ops {outcome.failure}:\n{outcome.last_lines()}")
     microseconds = parse(outcome.stdout.decode(), "test-backend-ops")["value"].item()

@@ -1,6 +1,7 @@
 """The commands that measure (`run`, `replay`, `bench`), and those for their models and their cache."""
 
 import os
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -130,7 +131,7 @@ def run(
 
 
 def replay(
-    name: Annotated[str, Argument(help="The pull request, such as pr12627.")],
+    name: Annotated[str, Argument(help="One of ours, such as pr12627 or decode; or a FILE.toml.")],
     on: Annotated[On | None, Option(help="By default posted with --repo, and else cpu.")] = None,
     repo: Annotated[Path | None, Option(metavar="DIR", help="Your clone of llama.cpp.")] = None,
     out: Annotated[
@@ -143,37 +144,30 @@ def replay(
     cmake: options.CMake = None,
     cool_down: options.CoolDown = 0,
     no_check: options.NoCheck = False,
+    patch: Annotated[bool, Option("--patch", help="Print the change as a patch, and do nothing.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan, and do nothing.")] = False,
 ) -> None:
-    """Repeat a pull request's experiment on real llama.cpp, and build its notebook on the results."""
-    from labbook.llamacpp.replaying import Replay, find_recipe
+    """Repeat an experiment on real llama.cpp from its recipe, and build its notebook on the results."""
+    from labbook.llamacpp.recipes import find_recipe
+    from labbook.llamacpp.replaying import Replay
+    from labbook.pages.replays import build_replay_page, find_notebook
 
-    if on is None:
-        on = On.posted if repo else On.cpu
-    recipe = find_recipe(name, on.value)
-    launches = launches or recipe.launches
+    recipe = find_recipe(name, on and on.value, has_repo=bool(repo))
     experiment = Replay(
         recipe, repo, out, model, launches, cmake or [], cool_down, checks_output=not no_check
     )
+    notebook = find_notebook(recipe.file, recipe.notebook)
     if dry_run:
         print(experiment.describe())
+        return
+    if patch:
+        sys.stdout.buffer.write(experiment.patch())
         return
     warn([experiment.describe(), ""])
     run_folders = experiment.execute()
     for folder in run_folders:
-        print(compare(folder), end="\n\n")
-
-    from labbook.pages.build import build_notebooks
-    from labbook.pages.catalogue import named
-
-    parameters = {
-        "before": [str(folder / "before") for folder in run_folders],
-        "after": [str(folder / "after") for folder in run_folders],
-        "live": False,
-        "title": experiment.title,
-    }
-    pages, failures = build_notebooks({named(recipe.name): parameters}, experiment.folder)
-    list_pages_and_exit(pages, failures)
+        print(f"== {folder.name}", compare(folder), sep="\n", end="\n\n")
+    list_pages_and_exit(*build_replay_page(notebook, run_folders, experiment.folder, experiment.title))
 
 
 def bench(

@@ -6,6 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
+from benchdata import InputError
 from labbook.cli.output import warn
 
 Out = Annotated[Path, Option(help="The folder for the pages.")]
@@ -47,11 +48,15 @@ def lab(folder: Annotated[Path | None, Argument(help="Copy the notebooks here fi
 def new(
     name: Annotated[str, Argument(help="The study is written to NAME.ipynb.")],
     paths: Annotated[list[str] | None, Argument(help="Your results; none gives an example.")] = None,
+    url: Annotated[str, Option("--url", metavar="URL", help="Of the post that the results are from.")] = "",
+    author: Annotated[str, Option(metavar="NAME", help="Of that post.")] = "",
 ) -> None:
     """Start a notebook of your own on these results."""
-    from labbook.pages.starter import write_study
+    from labbook.pages.starter import write_post_study, write_study
 
-    print(write_study(name, paths or []))
+    if bool(url) != bool(author):
+        raise InputError("To credit a post, give both --url and --author.")
+    print(write_post_study(name, paths or [], url, author) if url else write_study(name, paths or []))
 
 
 def list_pages_and_exit(pages: list[Path], failures: list[str], fail_on_claim: bool = False) -> NoReturn:

@@ -8,6 +8,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from benchdata import InputError
 from benchdata.table import Record
 from labbook.errors import RunError
 from labbook.llamacpp import cache
@@ -59,6 +60,8 @@ def fetch(version: str) -> Path:
 
 def _pin(version: str) -> Record:
     pins = tomllib.loads(PINS_FILE.read_text(encoding="utf-8"))
+    if version not in pins:
+        raise InputError(f"There is no pinned distribution {version!r}. Choose from {', '.join(pins)}.")
     return dict(pins[version])
 
 

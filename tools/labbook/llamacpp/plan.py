@@ -102,9 +102,10 @@ def with_builds(
     changes.check_options(configurations)
 
     notes = list(plan.notes)
-    if sources["before"].tree == sources["after"].tree:
+    has_one_source = sources["before"].tree == sources["after"].tree
+    if has_one_source and plan.typed["before"] == plan.typed["after"]:
         notes.append("Both sides have the same source, so this run can only show the noise.")
-    elif needs_built_change:
+    if needs_built_change:
         notes += changes.check_backends(sources, configurations, command.program_name)
 
     can_check = all(PERPLEXITY in configuration.inputs for configuration in configurations.values())

@@ -1,84 +1,23 @@
-"""`labbook replay`: repeat a pull request's experiment from its recipe in `data/replays/`."""
+"""`labbook replay`: build the two sides of a recipe, and run each of its commands."""
 
-import tomllib
-from dataclasses import dataclass, field
+import re
+import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchdata import InputError
-from benchdata.table import Record
+from benchdata.formats.runs import SIDES
 from labbook.llamacpp import cache, distributions, hardware
 from labbook.llamacpp.commands import quote_word
 from labbook.llamacpp.experiment import execute
-from labbook.llamacpp.model import size_of, stand_ins, write_stand_in
+from labbook.llamacpp.model import full_name, size_of, stand_ins, write_stand_in
 from labbook.llamacpp.plan import RUNS, Plan, check_run_folder, with_builds
-from labbook.llamacpp.sources import Patch, diff_against, find_commit, find_repository, find_source, read_file
+from labbook.llamacpp.recipes import Experiment, Recipe
+from labbook.llamacpp.sources import Source, find_repository, find_source
 from labbook.llamacpp.toolchain import find_toolchain
 from labbook.llamacpp.weights import SCALE_SPREAD
-from labbook.locations import DATA
 
-RECIPES = DATA / "replays"
 TITLE_ENDINGS = {"posted": "as posted", "vulkan": "on Vulkan", "cpu": "on the CPU"}
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How a pull request's idea is switched off and timed. `data/replays/README.md` explains the fields."""
-
-    name: str
-    on: str
-    about: str
-    hardware: list[str] = field(default_factory=list)
-    distribution: str = ""
-    before: str = "HEAD"
-    after: str = "HEAD"
-    edits: list[Record] = field(default_factory=list)
-    borrowed: list[str] = field(default_factory=list)
-    cmake: list[str] = field(default_factory=list)
-    model: str = ""
-    commands: dict[str, str] = field(default_factory=dict)
-    launches: int = 10
-    by_hand: str = ""
-
-    def describe_patch(self) -> str:
-        """Say what the recipe changes in the baseline's source. It is empty if nothing is changed."""
-        files_by_edit: dict[tuple[str, str], list[str]] = {}
-        for edit in self.edits:
-            names = files_by_edit.setdefault((edit["old"], edit["new"]), [])
-            names += [Path(file).name for file in edit["files"]]
-        changes = [
-            f'"{new}" for "{old}" in {", ".join(names)}' for (old, new), names in files_by_edit.items()
-        ]
-        changes += [f"{file} from {self.after}" for file in self.borrowed]
-        return " and ".join(changes)
-
-    def make_patch(self, repo: Path) -> Patch | None:
-        """Return the recipe's changes to the baseline's source as a patch, or None if it has none."""
-        before = find_commit(repo, self.before)
-        after = find_commit(repo, self.after)
-        new_texts = {file: read_file(repo, after, file) for file in self.borrowed}
-        for edit in self.edits:
-            for file in edit["files"]:
-                text = new_texts.get(file) or read_file(repo, before, file)
-                if edit["old"] not in text:
-                    raise InputError(
-                        f"The recipe does not fit: {file} at {self.before} has no {edit['old']!r}."
-                    )
-                new_texts[file] = text.replace(edit["old"], edit["new"])
-        diff = diff_against(repo, before, new_texts)
-        return Patch(self.describe_patch(), diff) if diff else None
-
-
-def find_recipe(pull_request: str, on: str) -> Recipe:
-    """Return the recipe of a pull request, such as `pr12627` or `#12627`, for this value of `--on`."""
-    number = pull_request.lower().lstrip("#").removeprefix("pr").lstrip("-")
-    name = f"pr{number}"
-    known = sorted(file.stem for file in RECIPES.glob("pr*.toml"))
-    if name not in known:
-        raise InputError(f"There is no replay {pull_request!r}. Choose from {', '.join(known)}.")
-    recipes = tomllib.loads((RECIPES / f"{name}.toml").read_text(encoding="utf-8"))
-    if on not in recipes:
-        raise InputError(f"{name} has no recipe for --on {on}. Choose from {', '.join(recipes)}.")
-    return Recipe(name, on, **recipes[on])
 
 
 @dataclass(frozen=True)
@@ -89,7 +28,7 @@ class Replay:
     repo: Path | None
     out: Path | None
     model: Path | None
-    launches: int
+    launches: int | None  # None: as many as the recipe says
     cmake: list[str]
     cool_down: float
     checks_output: bool
@@ -107,7 +46,8 @@ class Replay:
 
     @property
     def title(self) -> str:
-        return f"#{self.recipe.name.removeprefix('pr')}, replayed {TITLE_ENDINGS[self.recipe.on]}"
+        name = re.sub(r"^pr(?=\d+$)", "#", self.recipe.name)
+        return f"{name}, replayed {TITLE_ENDINGS.get(self.recipe.on, f'on {self.recipe.on}')}"
 
     def describe(self) -> str:
         """Say what `execute` would download, build and launch."""
@@ -118,24 +58,24 @@ class Replay:
 
         if recipe.distribution:
             source = f"{distributions.describe(recipe.distribution)}, downloaded once with pip"
-            before, after = "that source", "that source as it is"
+            before, after = "that source", "that source"
         else:
             source = str(self.repo or "your clone")
             before, after = recipe.before, recipe.after
-        if changes := recipe.describe_patch():
-            before += f", with {changes}"
-        stand_in_size = size_of(recipe.model) / 2**20
-        model = self.model or f"the stand-in {recipe.model}, with random weights ({stand_in_size:.0f} MiB)"
+        stand_in = full_name(recipe.model)
+        model = (
+            self.model
+            or f"the stand-in {stand_in}, with random weights ({size_of(stand_in) / 2**20:.0f} MiB)"
+        )
         facts = [
             f"Needs: {hardware.describe(recipe.hardware)}; git, CMake and a C++ compiler",
             f"Source: {source}",
-            f"Before: {before}",
-            f"After: {after}",
+            "Before: " + ", with ".join(filter(None, [before, recipe.describe_patch("before")])),
+            "After: " + ", with ".join(filter(None, [after, recipe.describe_patch("after")])),
             f"Built with: {' '.join(recipe.cmake + self.cmake) or 'the default options'}",
             f"MODEL: {model}",
-            *(f"Command: {command}" for command in recipe.commands.values()),
+            *(self._describe_command(name, experiment) for name, experiment in recipe.commands.items()),
             f"Output: {'checked first' if self.checks_output else 'not checked'}",
-            f"Launches: {self.launches} a side, in turn, after 1 discarded",
             f"Results: {self.folder}",
         ]
         return "\n  ".join([opening, *facts])
@@ -144,25 +84,62 @@ class Replay:
         """Build both sides, run each of the recipe's commands, and return the run folders."""
         recipe = self.recipe
         cmake = recipe.cmake + self.cmake
-        commands = {self.folder / name: command for name, command in recipe.commands.items()}
+        experiments = {self.folder / name: experiment for name, experiment in recipe.commands.items()}
 
         # Refuse what can be refused before the first download or build.
         self._check_requirements()
         find_toolchain(cmake)
-        for run_folder in commands:
+        for run_folder in experiments:
             check_run_folder(run_folder)
 
-        repo = find_repository(self.repo) if self.repo else distributions.fetch(recipe.distribution)
-        sources = {
-            "before": find_source(repo, recipe.before, recipe.make_patch(repo)),
-            "after": find_source(repo, recipe.after),
+        repo = self._repository()
+        refs = {"before": recipe.before, "after": recipe.after}
+        sources = {side: find_source(repo, ref, recipe.make_patch(repo, side)) for side, ref in refs.items()}
+        plans = {folder: self._plan(experiment, sources, cmake) for folder, experiment in experiments.items()}
+        for run_folder, plan in plans.items():
+            print(f"The launches go to {run_folder}.", file=sys.stderr)
+            execute(plan, run_folder)
+        return list(plans)
+
+    def patch(self) -> bytes:
+        """Return what the recipe changes on the side `after`, for `git apply`."""
+        if not self.recipe.describe_patch("after"):
+            raise InputError(f"{self.recipe.name} lays no patch on its changed side.")
+        patch = self.recipe.make_patch(self._repository(), "after")
+        return patch.text if patch else b""
+
+    def _repository(self) -> Path:
+        if not self.recipe.distribution and not self.repo:
+            raise InputError(f"--on {self.recipe.on} builds commits. Give --repo a clone of llama.cpp.")
+        return find_repository(self.repo) if self.repo else distributions.fetch(self.recipe.distribution)
+
+    def _plan(self, experiment: Experiment, sources: dict[str, Source], cmake: list[str]) -> Plan:
+        if self.model and not experiment.model:
+            model = self.model.expanduser()
+        else:
+            model = _cached_stand_in(full_name(experiment.model or self.recipe.model))
+        placeholder = re.compile(r"\bMODEL\b")
+        typed = {
+            side: placeholder.sub(lambda _: quote_word(str(model)), line)
+            for side, line in experiment.typed().items()
         }
-        model = self.model.expanduser() if self.model else _cached_stand_in(recipe.model)
-        for run_folder, command in commands.items():
-            typed = dict.fromkeys(sources, command.replace("MODEL", quote_word(str(model))))
-            plan = Plan(typed, self.launches, cool_down=self.cool_down, checks_output=self.checks_output)
-            execute(with_builds(plan, sources, cmake), run_folder)
-        return list(commands)
+        plan = Plan(
+            typed, self._launches(experiment), cool_down=self.cool_down, checks_output=self.checks_output
+        )
+        return with_builds(
+            plan, dict.fromkeys(SIDES, sources["after"]) if experiment.is_switch else sources, cmake
+        )
+
+    def _launches(self, experiment: Experiment) -> int:
+        return self.launches or experiment.launches or self.recipe.launches
+
+    def _describe_command(self, name: str, experiment: Experiment) -> str:
+        details = [f"{self._launches(experiment)} launches a side"]
+        if experiment.model:
+            details.append(f"on the stand-in {full_name(experiment.model)}")
+        if experiment.is_switch:
+            details.append(f"the changed build with {experiment.before!r} and with {experiment.after!r}")
+        return f"Command {name} ({', '.join(details)}): {experiment.command}"
 
     def _check_requirements(self) -> None:
         if self.recipe.by_hand:
@@ -173,8 +150,6 @@ class Replay:
             raise InputError(
                 f"This needs {hardware.describe(missing)}, which was not found. Nothing was built."
             )
-        if not self.recipe.distribution and not self.repo:
-            raise InputError("--on posted builds the real commits. Give --repo a clone of llama.cpp.")
 
 
 def _cached_stand_in(name: str) -> Path:

@@ -95,16 +95,20 @@ def is_unchanged_commit(source: Source) -> bool:
 
 def read_file(repo: Path, commit: str, file: str) -> str:
     """Return the text that a file has in a commit."""
-    return git(repo, "cat-file", "blob", f"{commit}:{file}")
+    return git(repo, "cat-file", "blob", f"{commit}:{file}", on_failure=f"{commit[:9]} has no file {file}.")
 
 
 def diff_against(repo: Path, commit: str, new_texts: Mapping[str, str]) -> bytes:
-    """Return the text of a patch that gives these files of a commit their new texts."""
+    """Return the text of a patch that gives these files of a commit their new texts. They may be new."""
     lines: list[str] = []
     for file, new_text in new_texts.items():
-        old_lines = read_file(repo, commit, file).splitlines(keepends=True)
-        new_lines = new_text.splitlines(keepends=True)
-        lines += difflib.unified_diff(old_lines, new_lines, f"a/{file}", f"b/{file}")
+        if list_files(repo, "ls-tree", "--name-only", commit, "--", file):
+            old_name, old_text = f"a/{file}", read_file(repo, commit, file)
+        else:
+            old_name, old_text = "/dev/null", ""
+        old_lines, new_lines = old_text.splitlines(keepends=True), new_text.splitlines(keepends=True)
+        for line in difflib.unified_diff(old_lines, new_lines, old_name, f"b/{file}"):
+            lines.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
     return os.fsencode("".join(lines))
 
 

@@ -9,7 +9,7 @@ from labbook.notebook.history import load_history
 from labbook.notebook.loading import load_comparison, load_measurements
 from labbook.notebook.notes import add_to_json, warn
 from labbook.notebook.posts import load_post, show_printed
-from labbook.notebook.replays import RUN_COLOURS, load_replays
+from labbook.notebook.replays import RUN_COLOURS, load_replays, load_runs
 from labbook.notebook.sweeps import load_sweep
 from labbook.notebook.switches import show_switch
 from labbook.notebook.theme import set_theme
@@ -33,6 +33,7 @@ __all__ = [
     "load_measurements",
     "load_post",
     "load_replays",
+    "load_runs",
     "load_sweep",
     "measure",
     "server_command",

@@ -57,6 +57,7 @@ def show_origin(
     title: str | None,
     problems: Sequence[Problem] = (),
     commands: Sequence[str] = (),
+    with_facts: bool = True,
 ) -> None:
     """Show the note that opens a notebook.
 
@@ -65,13 +66,15 @@ def show_origin(
     - paths, commands: the input and the posted commands that made it, for the end of the page.
     - title: the reader's name for this run, if there is one.
     - problems: what is in doubt about the input.
+    - with_facts: list the commits, commands and machine of the runs among the paths.
     """
     lead = Markup()
     if title not in (None, ""):
         lead = Markup('<strong class="run-title">{}. </strong>').format(title)
     note = Markup('<p class="source tex2jax_ignore">{}{}</p>').format(lead, sentence)
     note += html.warnings(map(str, problems))
-    note += html.facts(about_runs(paths))
+    if with_facts:
+        note += html.facts(about_runs(paths))
 
     captions = {"data": origin, "derived": f"Derived from results {lower_first(origin)}"}
     colophon = {

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -17,13 +18,21 @@ from benchdata.show.comparisons import unpaired_table
 from benchdata.show.labels import labels
 from benchdata.show.printed import printed_table
 from benchdata.table import column, format_cell, select
+from benchdata.text.captions import Given
 from labbook.notebook.loading import Paths
 from labbook.notebook.notes import YOUR_FILES, show, show_origin
-from labbook.notebook.setups import TOOL_OUTPUTS, Setup, pair_paths, post_details, posted_setups, read_setups
+from labbook.notebook.setups import TOOL_OUTPUTS, Setup, find_post, pair_paths, posted_setups, read_setups
 from labbook.parameters import as_compare_options, as_list
+from labbook.posts import Post
 
 Tools = Mapping[str, Sequence[str]]  # each tool, with the settings that a notebook varies on purpose
 
+ANY_TOOL: Tools = {
+    "llama-bench": ["pp", "tg", "depth"],
+    "batched-bench": ["pp", "tg", "B"],
+    "test-backend-ops": ["op", "hsk", "hsv", "kv", "nb"],
+    "timings": [],
+}
 # The settings that a tool's rows have to state, and those that a notebook may assume where they do not.
 REQUIRED = {"batched-bench": ["pp", "tg", "B"], "test-backend-ops": ["hsk", "hsv", "nh", "kv", "nb"]}
 ASSUMED: dict[str, dict[str, Any]] = {
@@ -39,11 +48,11 @@ NOT_POSTED = Markup(
 
 
 def load_post(
-    number: int,
+    number: int | str | Path,
     before: Paths = "",
     after: Paths = "",
     *,
-    needs: Tools,
+    needs: Tools | None = None,
     uses: Tools | None = None,
     keep: str = "speedup > 0",
     prefer: str = "",
@@ -59,10 +68,11 @@ def load_post(
 ) -> Comparison:
     """Compare a pull request's two sides, and show a note that says whose results they are.
 
-    - number: the pull request, such as 12627.
+    - number: one of our pull requests, such as 12627; or the folder of any post, from `labbook new --url`.
     - before, after: a path each, or lists with one for each set-up. Empty loads the posted results.
     - needs: the tools of which each side must hold one, each with the settings that the notebook varies,
       as in `{"batched-bench": ["B"]}`. Rows that differ in any other setting are different set-ups.
+      By default, the output of any tool will do.
     - uses: more tools in that form, which are used if the files hold them.
     - keep: a pandas query for the rows that the notebook can use.
     - prefer: a pandas query. Where some of a tool's rows fit it, that tool's other rows are left out.
@@ -75,15 +85,18 @@ def load_post(
     have the usual columns of all the named tools, even of one that the files lack.
     """
     options = as_compare_options(by, threshold, baseline, names, where, as_launches, unit, test)
-    tools = {**needs, **(uses or {})}
+    post = find_post(number)
+    tools = {**(needs or ANY_TOOL), **(uses or {})}
     is_posted = not as_list(before) and not as_list(after)
-    setups = posted_setups(number) if is_posted else pair_paths(as_list(before), as_list(after))
-    measurements, problems = read_setups(setups, needs, tools)
+    setups = posted_setups(post) if is_posted else pair_paths(as_list(before), as_list(after))
+    measurements, problems = read_setups(
+        setups, needs or ANY_TOOL, tools, Given(options["unit"], options["test"])
+    )
     measurements = with_defaults(measurements, *tools.get("llama-bench", ()))
     comparison = compare(measurements, **options)
 
     rows = with_usual_columns(comparison.rows, tools).query(keep)
-    _check_usable(rows, needs, keep)
+    _check_usable(rows, needs or {}, keep)
     if prefer:
         rows = _preferred_rows(rows, prefer)
     if unused := len(comparison.rows) - len(rows):
@@ -97,7 +110,7 @@ def load_post(
     paired = comparison.measurements[comparison.measurements["pair"].isin(rows.index)]
     paired = paired.assign(setup=rows["setup"][paired["pair"]].array)
 
-    _show_post_origin(number, is_posted, setups, title, problems)
+    _show_post_origin(post, is_posted, setups, title, problems)
     if not comparison.unpaired.empty:
         show(html.table(unpaired_table(comparison.unpaired)))
     return replace(comparison, rows=rows, measurements=paired, problems=problems)
@@ -174,13 +187,15 @@ def _setup_names(rows: pd.DataFrame, tools: Tools) -> pd.Series:
 
 
 def _show_post_origin(
-    number: int, is_posted: bool, setups: list[Setup], title: str, problems: list[Problem]
+    post: Post, is_posted: bool, setups: list[Setup], title: str, problems: list[Problem]
 ) -> None:
-    post = post_details(number)
-    link = Markup('<a href="{}">llama.cpp #{}</a>').format(post["url"], number)
+    link_text = post.url if post.name == post.url else f"llama.cpp {post.name}"
+    link = Markup('<a href="{}">{}</a>').format(post.url, link_text)
     paths = [path for setup in setups for path in (*setup.before, *setup.after)]
     if is_posted:
-        origin = f"Posted upstream in #{number} ({post['hardware']})."
-        show_origin(POSTED.format(link=link, **post), origin, paths, title, problems, post["commands"])
+        poster = post.posted_by or post.author
+        sentence = POSTED.format(link=link, author=post.author, posted_by=poster, hardware=post.hardware)
+        origin = f"Posted upstream in {post.name} ({post.hardware})."
+        show_origin(sentence, origin, paths, title, problems, post.commands)
     else:
         show_origin(NOT_POSTED.format(link=link), YOUR_FILES, paths, title, problems)

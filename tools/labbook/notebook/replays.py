@@ -1,19 +1,23 @@
 """Our recorded replays on real llama.cpp, beside the posted results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from benchdata.comparison import DEFAULT_THRESHOLD, compare
+from benchdata import InputError
+from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
 from benchdata.formats import run_facts, runs
 from benchdata.formats.defaults import with_defaults
-from benchdata.reading import load
+from benchdata.reading import expanded, load, subfolders
+from benchdata.text.captions import Given
 from labbook.locations import DATA
-from labbook.notebook.notes import show_ours
+from labbook.notebook.loading import Paths
+from labbook.notebook.notes import YOUR_FILES, show_origin, show_ours
 from labbook.notebook.posts import with_usual_columns
-from labbook.notebook.setups import TOOL_OUTPUTS, posted_setups, read_setups
-from labbook.parameters import as_compare_options
+from labbook.notebook.setups import TOOL_OUTPUTS, find_post, posted_setups, read_setups
+from labbook.parameters import as_compare_options, as_list, as_number
 
 REPLAYS = DATA / "recorded" / "replays"
 BACKENDS = {"vulkan": "Vulkan", "cpu": "CPU"}  # as in a folder's name, and as in a sentence
@@ -52,7 +56,9 @@ def load_replays(
 
     frames, machines, commands = [], [], []
     for number in numbers:
-        posted, _ = read_setups(posted_setups(number), needs=TOOL_OUTPUTS, uses=())
+        posted, _ = read_setups(
+            posted_setups(find_post(number)), TOOL_OUTPUTS, (), Given(options["unit"], options["test"])
+        )
         frames.append(compared_rows(posted).assign(pr=number, run="posted"))
         for backend, name in BACKENDS.items():
             for folder in sorted(REPLAYS.glob(f"pr{number}-{backend}/*")):
@@ -63,6 +69,35 @@ def load_replays(
                 commands.append(f"labbook replay pr{number} --on {backend}  # {about}")
     show_ours(NOTE.format(machines=". ".join(dict.fromkeys(machines))), commands)
     return with_usual_columns(pd.concat(frames, ignore_index=True), dict.fromkeys(TOOL_OUTPUTS, ()))
+
+
+def load_runs(
+    folder: Paths, *, threshold: float | str = DEFAULT_THRESHOLD, title: str = ""
+) -> dict[str, Comparison]:
+    """Compare the two sides of each run of a replay, and show a note that says whose results they are.
+
+    - folder: that of `labbook replay`, with a run's folder for each command.
+    - threshold: changes within so many percent count as the same.
+    - title: a name for this run, which becomes the title of its page.
+
+    Returns each `Comparison` under the name of its command.
+    """
+    parents = [expanded(path) for path in as_list(folder)]
+    folders = [run for parent in parents if parent.is_dir() for run in subfolders(parent) if runs.run_at(run)]
+    if not folders:
+        raise InputError(f"{folder!r} holds no run. Give the folder that labbook replay wrote.")
+    comparisons = {run.name: compare(run, threshold=as_number("threshold", threshold)) for run in folders}
+
+    problems = [
+        replace(problem, message=f"{name}: {problem.message}")
+        for name, comparison in comparisons.items()
+        for problem in comparison.problems
+    ]
+    origin = YOUR_FILES
+    if folders[0].is_relative_to(REPLAYS):
+        origin = f"Measured by us, with real llama.cpp on {_describe_machine(folders[0])}."
+    show_origin(origin, origin, folders, title, problems, with_facts=False)
+    return comparisons
 
 
 def _describe_machine(folder: Path) -> str:

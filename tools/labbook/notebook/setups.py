@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import pandas as pd
 
@@ -15,9 +15,11 @@ from benchdata.formats.runs import SIDES
 from benchdata.problems import Kind, Problem
 from benchdata.reading import expanded, load
 from benchdata.table import order_columns
+from benchdata.text.captions import Given
 from benchdata.text.side_words import in_file_name
 from labbook.locations import DATA
 from labbook.notebook.notes import display_path
+from labbook.posts import Post, read_post
 
 PUBLISHED = DATA / "published"
 TOOL_OUTPUTS = {  # what each tool prints, for messages
@@ -37,21 +39,25 @@ class Setup:
     after: list[str]
 
 
-def post_details(number: int) -> dict[str, Any]:
-    """Return a pull request's entry in `sources.toml`."""
+def find_post(post: int | str | Path) -> Post:
+    """Return one of the workbook's posts by its number, or any other by its folder."""
+    is_number = isinstance(post, int) or (str(post).isdigit() and not Path(post).is_dir())
+    if not is_number:
+        return read_post(expanded(str(post)))
     sources = tomllib.loads((PUBLISHED / "sources.toml").read_text(encoding="utf-8"))
-    if str(number) not in sources:
-        raise InputError(f"The workbook has no post {number!r}. Choose from {', '.join(sources)}.")
-    return dict(sources[str(number)])
+    if str(post) not in sources:
+        raise InputError(
+            f"The workbook has no post {post!r}. Choose from {', '.join(sources)}, or name a folder."
+        )
+    return Post(PUBLISHED / f"pr-{post}", **sources[str(post)])
 
 
-def posted_setups(number: int) -> list[Setup]:
-    """Return the set-ups whose results were posted in a pull request."""
-    folder = PUBLISHED / f"pr-{number}"
+def posted_setups(post: Post) -> list[Setup]:
+    """Return the set-ups whose results a post has."""
     setups = []
-    for entry in post_details(number)["setups"]:
-        before = [str(folder / name) for name in entry["before"]]
-        after = [str(folder / name) for name in entry["after"]]
+    for entry in post.setups:
+        before = [str(post.folder / name) for name in entry["before"]]
+        after = [str(post.folder / name) for name in entry["after"]]
         setups.append(Setup(entry.get("label"), before, after))
     return setups
 
@@ -76,7 +82,7 @@ def pair_paths(before: list[str], after: list[str]) -> list[Setup]:
 
 
 def read_setups(
-    setups: list[Setup], needs: Collection[str], uses: Collection[str]
+    setups: list[Setup], needs: Collection[str], uses: Collection[str], given: Given
 ) -> tuple[pd.DataFrame, list[Problem]]:
     """Return the set-ups' measurements, with the columns `side` and `setup`, and their problems.
 
@@ -85,7 +91,7 @@ def read_setups(
     frames, problems = {}, []
     for side in SIDES:
         for setup in setups:
-            frames[side, setup.label], side_problems = _read_side(setup, side, needs, uses)
+            frames[side, setup.label], side_problems = _read_side(setup, side, needs, uses, given)
             problems += side_problems
 
     for setup in setups:
@@ -100,7 +106,7 @@ def read_setups(
 
 
 def _read_side(
-    setup: Setup, side: str, needs: Collection[str], uses: Collection[str]
+    setup: Setup, side: str, needs: Collection[str], uses: Collection[str], given: Given
 ) -> tuple[pd.DataFrame, list[Problem]]:
     """Read one side of a set-up, and keep the rows of the wanted tools."""
     paths = setup.before if side == "before" else setup.after
@@ -108,7 +114,7 @@ def _read_side(
     frames, problems = [], []
     for path in paths:
         try:
-            rows, path_problems = _read_path(path, side, is_given_as_both=_has_same_paths(setup))
+            rows, path_problems = _read_path(path, side, given, is_given_as_both=_has_same_paths(setup))
         except InputError as error:
             raise InputError(f"The side {side!r}: {error}\nThis notebook needs {needed}.") from None
         frames.append(rows)
@@ -124,9 +130,11 @@ def _read_side(
     return rows[~rows["tool"].isin(unused)], problems
 
 
-def _read_path(path: str, side: str, is_given_as_both: bool) -> tuple[pd.DataFrame, list[Problem]]:
+def _read_path(
+    path: str, side: str, given: Given, is_given_as_both: bool
+) -> tuple[pd.DataFrame, list[Problem]]:
     """Read a file or folder. If it holds both sides, keep the rows of `side`."""
-    rows = load(path)
+    rows = load(path, unit=given.unit, test=given.test)
     sides = sides_within(rows) if is_given_as_both or by_label(rows) else None
     if sides is None:
         return rows, []

@@ -18,7 +18,7 @@ from labbook.pages.ownership import check_replaceable, is_our_copy, mark_as_ours
 from labbook.parameters import as_list
 from labbook.writing import is_free, write_whole
 
-PATHS = {"paths", "before", "after"}  # the parameters that name files
+PATHS = {"paths", "before", "after", "replay"}  # the parameters that name files
 
 
 def build_reports(names: list[str], settings: list[str], out: Path) -> tuple[list[Path], list[str]]:

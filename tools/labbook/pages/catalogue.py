@@ -18,7 +18,12 @@ from labbook.writing import is_free
 
 def all_notebooks() -> list[Path]:
     """List the notebooks in reading order. Their names start with a number, unlike scratch work."""
-    return sorted(NOTEBOOKS.glob("[0-9]*_*.ipynb"))
+    return sorted(NOTEBOOKS.glob("[0-9]*_*.ipynb"), key=lambda path: reading_order(path.name))
+
+
+def reading_order(name: str) -> str:
+    """Return a key that sorts file names by their leading number, so that 10 follows 9."""
+    return re.sub(r"^\d+", lambda number: number[0].zfill(9), name)
 
 
 def named(name: str) -> Path:
@@ -37,7 +42,7 @@ def named(name: str) -> Path:
 def choose(names: list[str]) -> list[Path]:
     """Find the notebooks that a user means by these files and names. No name means the whole workbook."""
     chosen = set(map(_meant_by, names) if names else map(_own_copy_or, all_notebooks()))
-    return sorted(chosen, key=lambda path: path.name)
+    return sorted(chosen, key=lambda path: reading_order(path.name))
 
 
 def _meant_by(name: str) -> Path:

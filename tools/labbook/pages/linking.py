@@ -8,6 +8,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from labbook.pages import claims
+from labbook.pages.catalogue import reading_order
 from labbook.pages.frame import JINJA, framed
 from labbook.pages.ownership import is_our_page
 from labbook.writing import is_free, write_whole
@@ -28,7 +29,7 @@ def link_pages(out: Path, with_index: bool) -> None:
     pages = {file.name: file.read_text(encoding="utf-8") for file in files}
     if with_index and pages and is_free(out / INDEX):
         pages[INDEX] = framed("Reports", "<h1>Reports</h1>")
-    names = sorted(pages, key=lambda name: (name != INDEX, name))
+    names = sorted(pages, key=lambda name: (name != INDEX, reading_order(name)))
     entries = {name: _menu_entry(name) for name in names}
 
     for name in names:

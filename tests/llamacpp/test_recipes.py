@@ -1,0 +1,136 @@
+"""A study of the user's own, outside the checkout: a post with its credit, and a recipe."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import labbook
+from labbook.locations import ROOT
+from labbook.notebook import load_post
+from page_reader import HOLDS, Page
+from repositories import git, make_repository, set_rate
+
+MANUAL = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
+PASTED = re.search(r"```text\n(.*?)```", MANUAL, re.DOTALL)[1]
+NEW, BUILD, REPLAY = (shlex.split(line)[1:] for line in re.findall(r"(?m)^labbook .*", MANUAL))
+RECIPE = """
+[cpu]
+before = "main"
+after = "main"
+after_patch = "change.patch"
+launches = 3
+commands.short = "llama-bench -m MODEL"
+commands.deep = "llama-bench -m MODEL -d 2048"
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch, write):
+    monkeypatch.setenv("LABBOOK_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    write("pasted.txt", PASTED)
+
+
+@pytest.fixture
+def clone(tmp_path, write):
+    """A repository, and a patch that makes it half as fast again."""
+    clone = make_repository(tmp_path / "clone")
+    set_rate(clone, 300)
+    write("change.patch", git(clone, "diff") + "\n")
+    git(clone, "checkout", ".")
+    return clone
+
+
+def test_from_a_pasted_post_to_a_page_with_its_credit(labbook_command):
+    assert labbook_command(*NEW).status == 0
+    Path("pasted.txt").unlink()
+    assert labbook_command(*BUILD).status == 0
+    page = Page(Path("reports/my-pr.html"))
+    assert page.lacks("llama.cpp #99999", "by NAME", "posted upstream in #99999", "1.124") == []
+    assert page.verdicts[0] == HOLDS
+
+
+def test_a_post_in_two_files_whose_table_needs_a_unit(labbook_command, write):
+    write("post/old.csv", "test,time\ntg128,20")
+    write("post/new.csv", "test,time\ntg128,10")
+    setups = 'setups = [{ before = ["old.csv"], after = ["new.csv"] }]'
+    write("post/post.toml", f'url = "https://example.org/a"\nauthor = "NAME"\n{setups}')
+    assert list(load_post("post", unit="ms/token").rows["speedup"]) == [2]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("s pasted.txt --author a", "both --url and --author"),
+        ("s pasted.txt --author a --url javascript:x", "must start with https://"),
+        ("s --author a --url https://example.org", "one file with both sides"),
+        ("taken pasted.txt --author a --url https://example.org", "taken exists already"),
+    ],
+)
+def test_a_post_that_cannot_be_written(labbook_command, write, words, message):
+    write("taken/notes.txt", "mine")
+    assert message in labbook_command("new", *words.split()).err
+    assert list(Path().glob("*.ipynb")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(None, "There is no"), ("url =", "no TOML"), ("a = 1", "this form")]
+)
+def test_a_folder_that_is_no_post(write, text, message):
+    if text:
+        write("post/post.toml", text)
+    with pytest.raises(labbook.InputError, match=message):
+        load_post("post")
+
+
+@pytest.mark.compiler
+@pytest.mark.parametrize(("notebook", "page"), [('notebook = "my-pr.ipynb"', "my-pr"), ("", "replay")])
+def test_from_a_patch_to_one_page_on_all_commands(labbook_command, clone, write, notebook, page):
+    labbook_command(*NEW)
+    write("my-pr.toml", RECIPE + notebook)
+    for _ in range(2):  # the second time, the page lies among the runs
+        done = labbook_command(*REPLAY, "--repo", clone)
+        assert done.status == 0, done.err
+    gains = [
+        claim for claim in Page(Path(f"runs/my-pr-cpu/{page}.html")).claims if "faster" in claim["claim"]
+    ]
+    assert [claim["verdict"] for claim in gains] == [HOLDS, HOLDS]
+    assert sum("deep" in claim["setup"] + claim["claim"] for claim in gains) == 1
+    assert [claim["speedup"] for claim in gains] == pytest.approx([1.5, 1.5])
+
+
+@pytest.mark.compiler
+def test_new_files_and_edits_make_a_patch_that_git_applies(labbook_command, clone, write):
+    write("recipes/fast.h", "#define FAST 900")
+    edit = """{ files = ["rate.c"], old = "200", new = "FAST" }"""
+    fields = (
+        f'after_files = {{ "sub/fast.h" = "fast.h" }}\nafter_edits = [{edit}]\ncommands.a = "llama-bench"'
+    )
+    recipe = write("recipes/r.toml", f"[cpu]\n{fields}")
+    git(clone, "apply", write("out.patch", labbook_command("replay", recipe, "--repo", clone, "--patch").out))
+    assert (clone / "sub/fast.h").read_text() == "#define FAST 900"
+    assert "return FAST;" in (clone / "rate.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[cpu", "no TOML file"),
+        ('commands = "x"', "under a heading"),
+        ("[cpu]", "has no command"),
+        ('[cpu]\ncomands.a = "x"', "unknown field 'comands'"),
+        ('[cpu]\ncommands.a = "x"\ncmake = "-DX=1"', "cmake cannot be"),
+        ('[cpu]\ncommands."../a" = "x"', "suits a folder"),
+        ('[cpu]\ncommands.a = "x"\nafter_patch = "gone.patch"', "there is no file"),
+        ('[cpu]\ncommands.a = "x"\ndistribution = "9"', "Choose from 0.3.9"),
+        ('[cpu]\ncommands.a = "x"\nmodel = "gpt"', "does not name exactly one stand-in"),
+        ('[cpu]\ncommands.a = "x"\nnotebook = "gone.ipynb"', "There is no file"),
+        ('[cpu]\ncommands.a = "x"\nhardware = ["tpu"]', "Choose from"),
+    ],
+)
+def test_a_faulty_recipe(labbook_command, write, text, message):
+    done = labbook_command("replay", write("r.toml", text), "--dry-run")
+    assert done.status == 2
+    assert message in done.err
