@@ -9,19 +9,36 @@ import labbook
 from benchdata.formats.runs import read_record
 from page_reader import Page
 
+WHOLE_KERNEL = """
+[cpu]
+change_from = "decode"
+launches = 1
+commands.model = "llama-bench -m MODEL -t 2 -p 0 -n 8 -fa 1 -r 1"
+"""
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as out:
         replay = ["replay", "pr19025", "--launches", "5", "--out", out]
         subprocess.run([sys.executable, "-m", "labbook", *replay], check=True)
 
-        libraries = read_record(Path(out, "model"))["libraries"]
-        assert libraries["before"] != libraries["after"], "the switch did not reach the build"
+        before, after = read_record(Path(out, "model"))["commands"].values()
+        assert before != after, "the switch did not reach the commands"
         comparison = labbook.compare(Path(out, "model"))
         assert comparison.output == "matches", comparison
         rows = comparison.rows
-        assert list(rows.info_launches) == [5] * 4
+        assert list(rows.info_launches) == [5] * 2
         assert (rows.low < rows.high).all()
 
         page = Page(Path(out, "2_pr19025_running_softmax.html"))
         assert page.lacks("replayed on the CPU", "from your files", f"{rows.speedup.max():.3f}") == []
+
+        # That held our kernel's first two rungs to each other. This holds all five to llama.cpp's own code.
+        recipe = Path(out, "whole.toml")
+        recipe.write_text(WHOLE_KERNEL)
+        subprocess.run(
+            [sys.executable, "-m", "labbook", "replay", recipe, "--out", Path(out, "whole")], check=True
+        )
+        assert labbook.compare(Path(out, "whole", "model")).output == "matches"
+        libraries = read_record(Path(out, "whole", "model"))["libraries"]
+        assert libraries["before"] != libraries["after"], "the change did not reach the build"
     print("The replay works.")

@@ -28,8 +28,14 @@ EXPECTED = {  # each claim's set-up, verdict and mean speedup
     "7_explore": [],
     "8_history": [],
     "9_sweep": [],
+    "10_decode": [
+        ("after", HOLDS, 3.922),
+        ("after", HOLDS, 3.553),
+        ("after", HOLDS, 2.464),
+        ("after", CANNOT_TELL, 0.997),
+    ],
 }
-FIGURES = dict(zip(EXPECTED, [2, 7, 8, 9, 7, 7, 1, 4, 1, 3], strict=True))
+FIGURES = dict(zip(EXPECTED, [2, 7, 8, 9, 7, 7, 1, 4, 1, 3, 3], strict=True))
 NOTEBOOKS = dict(zip(EXPECTED, all_notebooks(), strict=True))
 each_page = pytest.mark.parametrize("name", EXPECTED)
 
