@@ -27,7 +27,7 @@ if __name__ == "__main__":
         subprocess.run([*LABBOOK, "build", "my study.ipynb", "--fail-on-claim"], check=True)
         assert '"holds"' in Path("reports", "my study.json").read_text(encoding="utf-8")
 
-        subprocess.run([*LABBOOK, "replay", "pr17103", "--dry-run"], check=True)
+        subprocess.run([*LABBOOK, "replay", "decode", "--dry-run"], check=True)
 
         # JupyterLab writes a file to its runtime folder once it serves.
         Path("jupyter_server_config.json").write_text(
@@ -42,6 +42,6 @@ if __name__ == "__main__":
                 time.sleep(0.2)
             lab.terminate()
         assert servers, "JupyterLab did not start"
-        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 10
+        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 11
         os.chdir(Path(folder).parent)
     print("The installation works.")
