@@ -92,6 +92,13 @@ def with_effect(problems: Iterable[Problem], *effects: Effect) -> list[Problem]:
     return [problem for problem in problems if problem.effect in effects]
 
 
+def faults_and_doubts(problems: list[Problem]) -> tuple[list[str], list[str]]:
+    """Put problems into words: first those that make a change wrong, and then all others."""
+    faults = [str(problem) for problem in problems if problem.effect is Effect.FAILS]
+    doubts = [str(problem) for problem in problems if problem.effect is not Effect.FAILS]
+    return faults, doubts
+
+
 def problems_in(measurements: pd.DataFrame) -> list[Problem]:
     """List the problems that were met while these measurements were read."""
     cells = measurements[PROBLEMS].dropna().unique() if PROBLEMS in measurements else []

@@ -20,7 +20,7 @@ from benchdata.comparison.verdicts import estimate
 from benchdata.errors import InputError
 from benchdata.formats.extras import with_extras
 from benchdata.formats.runs import Output
-from benchdata.problems import Effect, Kind, Problem, with_effect
+from benchdata.problems import Kind, Problem, faults_and_doubts
 from benchdata.reading import about_runs
 from benchdata.show import html, terminal
 from benchdata.show.comparisons import comparison_tables, unpaired_table
@@ -129,9 +129,8 @@ class Comparison:
         return plot_comparison(rows, self.baseline, self.threshold, x)
 
     def __repr__(self) -> str:
-        faults = [str(problem) for problem in with_effect(self.problems, Effect.FAILS)]
-        others = [warning for warning in self.warnings if warning not in faults]
-        return "\n".join([*faults, terminal.render(self.tables()), *self.about, *others])
+        faults, doubts = faults_and_doubts(self.problems)
+        return "\n".join([*faults, terminal.render(self.tables()), *self.about, *doubts])
 
     def _repr_html_(self) -> str:
         return html.report(self.tables(), self.warnings) + html.facts(self.about)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchdata import InputError
 from benchdata.comparison import Comparison, compare
-from benchdata.problems import Effect, problems_in, with_effect
+from benchdata.problems import Effect, faults_and_doubts, problems_in, with_effect
 from benchdata.reading import standard_input
 from benchdata.show import exports, terminal
 from benchdata.show.comparisons import unpaired_table
@@ -61,8 +61,7 @@ def print_measurements(measurements: pd.DataFrame, format: str) -> None:
 
 def print_comparison(comparison: Comparison, format: str) -> None:
     """Print a comparison as a `table`, `md`, `csv` or `json`, and its warnings on standard error."""
-    faults = [str(problem) for problem in with_effect(comparison.problems, Effect.FAILS)]
-    doubts = [warning for warning in comparison.warnings if warning not in faults]
+    faults, doubts = faults_and_doubts(comparison.problems)
     warn(doubts if format == "table" else comparison.warnings)
     match format:
         case "table":
