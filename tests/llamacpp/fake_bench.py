@@ -15,6 +15,8 @@ action = dict(line.split() for line in Path("script").read_text().splitlines()).
 sys.stderr.buffer.write(b"loading \xff\xfe\n")
 if action != "nothing":
     print(f"| model | test | t/s |\n| m | tg8 | {rate:.2f} |", flush=True)
+if action == "more":
+    print(f"| m | tg16 | {rate:.2f} |", flush=True)
 if action == "fail":
     sys.exit("out of memory")
 if action == "hang":

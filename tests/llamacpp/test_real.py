@@ -40,6 +40,7 @@ def test_a_run_of_the_real_program(labbook_command, model, command):
     done = labbook_command(
         "run", "--before", command, "--after", command, "--launches", 3, "--out", "r", "--format", "json"
     )
+    assert done.status == 0, done.err
     rows = json.loads(done.out)["rows"]
     assert [(row["phase"], row["low"] < row["high"]) for row in rows] == [
         ("prompt", True),

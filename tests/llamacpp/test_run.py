@@ -72,6 +72,21 @@ def test_a_run_confirms_and_can_be_compared_again(labbook_command):
     assert len(calls()) == 6
 
 
+@posix_only
+@pytest.mark.parametrize(
+    "actions",
+    ["1 nothing", "1 more\n2 more\n4 more\n5 more"],
+    ids=["no row", "fewer rows"],
+)
+def test_a_launch_that_lost_its_last_lines_is_made_again(labbook_command, write, script, actions):
+    write("llama-completion", f"#!/bin/sh\n{FAKE} 100").chmod(0o755)
+    script.write_text(actions)
+    sides = ["--before", "./llama-completion", "--after", "./llama-completion"]
+    done = labbook_command(*changed(*sides, "--launches", 1, "--warm-up", 1))
+    assert done.status == 0, done.err
+    assert (len(calls()), finished()) == (5, 2)
+
+
 def test_the_order_within_pairs_is_random(labbook_command, script):
     script.write_text("1 fail\n2 fail")
     orders = []

@@ -12,12 +12,13 @@ from benchdata import InputError
 from benchdata.comparison import Comparison, compare
 from benchdata.formats.banners import devices_in
 from benchdata.formats.runs import SIDES, Output
+from benchdata.problems import Problem
 from benchdata.reading import scan_launch
 from benchdata.table import Record
 from benchdata.text.privacy import without_secrets_of
 from labbook.errors import RunError, SideFailed, working_on_side
 from labbook.llamacpp import checking, stopping
-from labbook.llamacpp.commands import expected_rows
+from labbook.llamacpp.commands import ATTEMPTS, CAN_LOSE_LAST_LINES, expected_rows
 from labbook.llamacpp.fingerprints import Watch, watched_files
 from labbook.llamacpp.folder import FAILED_LOG, RunFolder, open_run
 from labbook.llamacpp.plan import Plan
@@ -75,6 +76,7 @@ class _Run:
         self.watch = Watch(
             file for command in self.commands.values() for file in watched_files(command).values()
         )
+        self.most_rows = dict.fromkeys(SIDES, 1)  # that a launch of each side has printed
         self.warnings: set[str] = set()
         self.has_launched = False
 
@@ -172,18 +174,12 @@ class _Run:
 
     def _launch(self, side: str, name: str) -> tuple[Outcome, list[Record]]:
         """Launch a side's command, and read its measurements. Raise `SideFailed` if there are none."""
-        with working_on_side(side):
-            outcome = self.launcher.launch(self.commands[side], self.plan.timeout)
-        self._check_unchanged_files()
-        stdout, stderr = bytes(outcome.stdout), bytes(outcome.stderr)
-        if outcome.failure:
-            lines = [f"{name} of --{side} {outcome.failure}."]
-        else:
-            records, problems = scan_launch(("stdout", stdout), ("stderr", stderr))
-            if records:
-                return outcome, records
-            lines = [f"{name} of --{side} printed no results.", *map(str, problems[:3])]
+        outcome, records, problems = self._launch_until_whole(side)
+        if records:
+            return outcome, records
 
+        lines = [f"{name} of --{side} {outcome.failure or 'printed no results'}.", *map(str, problems[:3])]
+        stdout, stderr = bytes(outcome.stdout), bytes(outcome.stderr)
         log = self.folder.path / FAILED_LOG
         self.folder.add_failure(side, lines[0])
         self.folder.write_output(log, stdout + stderr)
@@ -191,6 +187,23 @@ class _Run:
             last_lines = without_secrets_of(self.plan.typed[side], outcome.last_lines().encode()).decode()
             lines += [f"Its output, all of which is in {log}, ends:", last_lines]
         raise SideFailed(side, RunError("\n".join([*lines, HOW_TO_RESUME])))
+
+    def _launch_until_whole(self, side: str) -> tuple[Outcome, list[Record], list[Problem]]:
+        """Launch a side's command, and again if its last lines seem lost. A failed launch has no records."""
+        command = self.commands[side]
+        for _ in range(ATTEMPTS if command.program_name in CAN_LOSE_LAST_LINES else 1):
+            with working_on_side(side):
+                outcome = self.launcher.launch(command, self.plan.timeout)
+            self._check_unchanged_files()
+            if outcome.failure:
+                return outcome, [], []
+            records, problems = scan_launch(
+                ("stdout", bytes(outcome.stdout)), ("stderr", bytes(outcome.stderr))
+            )
+            if len(records) >= self.most_rows[side]:
+                self.most_rows[side] = len(records)
+                break
+        return outcome, records, problems
 
     def _check_unchanged_files(self) -> None:
         if changed := self.watch.changed_files():
@@ -205,8 +218,7 @@ class _Run:
         if expected is None or not 0 < printed < expected:
             return None
         return (
-            f"--{side} printed {printed} of {expected} rows. batched-bench skips those that need "
-            "a larger -c, and on a busy machine it can lose its last one."
+            f"--{side} printed {printed} of {expected} rows. batched-bench skips those that need a larger -c."
         )
 
     def _cool_down(self) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from benchdata.formats.runs import Output
 from labbook.llamacpp.checking.setups import Setup, is_quantised
 from labbook.llamacpp.checking.tools import LOG_FILE, PERPLEXITY, CannotCheck, Finding, Sides
+from labbook.llamacpp.commands import ATTEMPTS
 from labbook.llamacpp.processes import find_benchmark
 from labbook.locations import DATA
 
@@ -20,7 +21,6 @@ ONE_TOKEN = ["-ub", "1"]  # sends the text through the kernels of generation
 TOLERANCE = 3  # times the yardstick
 LAST_DIGIT = 1e-6  # of a printed divergence
 LARGEST_YARDSTICK = 0.1  # a baseline that is further from itself is broken, and would let any change pass
-ATTEMPTS = 5  # on a busy machine, the tool can lose its last lines
 MEAN_DIVERGENCE = re.compile(r"Mean\s+KLD:\s*(-?(?:\d+\.\d+|nan|inf))\S*\s")
 USAGE_ERROR = re.compile(r"(?:invalid|unknown) argument|error while handling argument")
 OLD_FA_ERROR = re.compile(r"(?:invalid|unknown) argument: (?:on|off|auto)\b")
