@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ from samples import CHROMIUM
 
 PROGRAMS = {
     "llamacpp": ("llama.cpp", shutil.which("llama-bench")),
-    "browser": ("Chromium", CHROMIUM),
+    "browser": ("Chromium and npm", CHROMIUM and shutil.which("npm")),
     "compiler": ("git, CMake and compilers", all(map(shutil.which, ["git", "cmake", "make", "cc", "c++"]))),
 }
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # idle threads would spin on the other worker's core
@@ -31,6 +32,15 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def browser():
     return Browser()
+
+
+@pytest.fixture(scope="session")
+def paste_handler(tmp_path_factory):
+    """The script with which GitHub's comment box turns a pasted table into Markdown."""
+    folder = tmp_path_factory.mktemp("npm")
+    install = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--silent"]
+    subprocess.run([*install, "@github/paste-markdown@1.5.4"], check=True)
+    return (folder / "node_modules/@github/paste-markdown/dist/bundle.js").read_text(encoding="utf-8")
 
 
 @pytest.fixture

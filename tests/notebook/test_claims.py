@@ -95,3 +95,21 @@ def test_a_rule_of_ones_own_explains_itself_and_text_stays_text():
 def test_a_claim_that_cannot_be_judged(rule, cause):
     with pytest.raises(labbook.InputError, match=cause):
         Claim("a", pd.DataFrame(), rule)
+
+
+def test_a_slip_in_a_claim_is_explained():
+    comparison = compared(1.5, 2)
+    claim = Claim("a", comparison.rows)
+    with pytest.raises(labbook.InputError, match=r"an answer for each row.*\.all\(\)"):
+        judge(comparison, Claim("a", comparison.rows, lambda rows: rows.speedup > 1))
+    for arguments in [
+        (claim,),
+        (claim, claim),
+        (comparison.rows, claim),
+        (comparison, [claim]),
+        (comparison,),
+    ]:
+        with pytest.raises(labbook.InputError, match="a comparison first"):
+            judge(*arguments)
+    with pytest.raises(labbook.InputError, match="must be DataFrames"):
+        Claim("a", comparison)

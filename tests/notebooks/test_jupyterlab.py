@@ -1,4 +1,4 @@
-"""In a real JupyterLab, a notebook that is run again after an error shows no earlier data as new."""
+"""`labbook lab` in a browser: its terminal has the command, and an error leaves no earlier data as new."""
 
 import json
 import os
@@ -29,14 +29,20 @@ def server(tmp_path_factory):
     nbformat.write(NOTEBOOK, folder / "study.ipynb")
     places = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | {name: str(folder / name) for name in places}
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"]
-    offline = [
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    command = [sys.executable, "-m", "jupyterlab", *options, *offline]
-    with subprocess.Popen(command, cwd=folder, env=environment) as process:
+    environment |= {"PATH": os.defpath, "SHELL": "/bin/sh"}  # as under make, with no environment active
+    settings = {
+        "ServerApp": {"allow_root": True, "ip": "127.0.0.1", "port": 0},
+        "LabApp": {
+            "open_browser": False,
+            "expose_app_in_browser": True,
+            "news_url": None,
+            "extension_manager": "readonly",
+            "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+        },
+    }
+    (folder / "JUPYTER_CONFIG_DIR").mkdir()
+    (folder / "JUPYTER_CONFIG_DIR" / "jupyter_lab_config.json").write_text(json.dumps(settings))
+    with subprocess.Popen([sys.executable, "-m", "labbook", "lab", folder], env=environment) as process:
         try:
             about = wait_for_server(folder / "JUPYTER_RUNTIME_DIR")
             yield f"{about['url']}lab/tree/study.ipynb?reset&token={about['token']}"
@@ -111,6 +117,20 @@ def errors(tab):
 def cells_showing_data(tab):
     shown = outputs(tab)
     return [place for place in DATA_CELLS if any("data" in output for output in shown[place])]
+
+
+def test_a_terminal_finds_the_command(open_tab):
+    ask = """async () => {
+        const terminal = await window.jupyterapp.serviceManager.terminals.startNew();
+        let printed = '';
+        const done = new Promise(resolve => terminal.messageReceived.connect((_, message) => {
+            printed += message.content?.join('') ?? '';
+            if (/status \\d+\\s/.test(printed)) resolve(printed);
+        }));
+        terminal.send({type: 'stdin', content: ['command -v labbook; echo status $?\\r']});
+        return done;
+    }"""
+    assert "status 0" in open_tab.evaluate(ask)
 
 
 def test_run_all_with_a_path_that_lacks_its_quotes(tab):

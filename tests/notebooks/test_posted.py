@@ -11,7 +11,16 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from browsing import check_accessibility, check_paper, check_phone
+from browsing import (
+    PHONE,
+    check_accessibility,
+    check_copies,
+    check_enlarging,
+    check_paper,
+    check_phone,
+    check_skip_link,
+    count_overflowing_tables,
+)
 from labbook.locations import ROOT
 from labbook.pages.catalogue import all_notebooks
 from labbook.pages.ownership import page_name
@@ -79,13 +88,15 @@ def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name
     phrases = [
         "Numba, in kernels/cpu",
         "Triton, in kernels/gpu",
-        "--device cpu --repetitions 9",
+        "--device cpu",
         "--device gpu",
         "Posted upstream in #",
         "Derived from results posted upstream in #",
-        "Measured by us, with our own kernels. CPU: as this notebook ran",
+        "Measured by us, with our own kernels. CPU: ",
     ]
-    assert Page(reports / f"{name}.html").lacks(*phrases) == []
+    page = Page(reports / f"{name}.html")
+    assert page.lacks(*phrases) == []
+    assert "CPU: as this notebook ran" in page.text or "too busy for a usable timing" in page.text
 
 
 @each_page
@@ -126,9 +137,32 @@ def test_page_gives_values_only_for_the_parameters_that_are_set(reports):
 @each_page
 def test_page_on_a_phone_in_the_dark_and_on_paper(reports, name, browser):
     with browser.visit(reports / f"{name}.html") as tab:
+        check_skip_link(tab)
         check_phone(tab)
+        assert count_overflowing_tables(tab) == (name == "1_pr3710_softmax")  # a post's own nine columns
         check_accessibility(tab)
+        check_enlarging(tab)
         check_paper(tab)
+
+
+@pytest.mark.browser
+@each_page
+def test_tables_can_be_copied(reports, name, browser, paste_handler):
+    with browser.visit(reports / f"{name}.html") as tab:
+        check_copies(tab, paste_handler)
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(("name", "answer"), [("8_history", "b6999"), ("9_sweep", "llama-server -m")])
+def test_the_answer_is_on_the_first_screen(reports, name, answer, browser):
+    with browser.visit(reports / f"{name}.html") as tab:
+        box = tab.locator("td, pre.output").filter(has_text=answer).first.bounding_box()
+        assert box["y"] + box["height"] < PHONE["height"] + tab.locator("nav").bounding_box()["height"]
+
+
+def test_each_finding_says_whether_it_replicates(reports):
+    findings = Page(reports / "index.html").html.select_one("ol").select("li")
+    assert ["replicate" in finding.get_text() for finding in findings] == [True] * 5
 
 
 @each_page

@@ -90,6 +90,13 @@ def test_sweep_names_the_best_of_each_model_and_test(run, write):
     )
 
 
+def test_a_sweep_says_what_its_winner_gives_up(run, write):
+    text = bench({"pp8": 200, "tg8": 8}, threads=4) + bench({"pp8": 100, "tg8": 10}, threads=2)
+    page = run("sweep", paths=str(write("a.md", text)))
+    assert "# In tg8 it is 20 % slower than threads=2. llama-server -m MODEL.gguf -t 4" in page.text
+    assert "In pp8" not in page.text
+
+
 def test_a_sweep_of_one_phase_without_a_spread(run, write):
     text = "".join(bench({"tg8": 10 * threads}, deviation=0, threads=threads) for threads in (1, 2))
     assert [best["value"] for best in saved(run("sweep", paths=str(write("a", text))), "best")] == [20]

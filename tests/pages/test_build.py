@@ -48,7 +48,7 @@ def test_a_failure_is_named_and_gets_no_page(labbook_command, tmp_path):
     assert [page.name for page in out.glob("*.html")] == ["index.html"]
     page = BeautifulSoup((out / "index.html").read_text(encoding="utf-8"), "html.parser")
     assert page.select_one("pre.output").get_text() == "'1234e56' 0 False\n"
-    assert {link["href"] for link in page.select("a[href]")} == {"#", "index.html"}
+    assert {link["href"] for link in page.select("a[href]")} == {"#", "#content", "index.html"}
 
 
 def test_a_finished_page_can_be_read_while_the_next_is_built(labbook_command, notebooks, tmp_path):

@@ -1,11 +1,14 @@
 """The report of a long comparison with odd names."""
 
+import io
+
+import pypdf
 import pytest
 
 import labbook
 from benchdata.reading import parse
 from benchdata.show.table import format_ratio
-from browsing import DESKTOP, PHONE, check_accessibility, check_paper, check_phone, offenders
+from browsing import DESKTOP, PHONE, check_accessibility, check_copies, check_paper, check_phone, offenders
 from labbook.pages.build import comparison_page
 from page_reader import Page
 from samples import batched, bench
@@ -20,7 +23,7 @@ def report(tmp_path_factory):
     wide = {f"setting_{name}": 0 for name in "abcdefgh"}
     for name, changes, count in [("a", {}, 150), ("b", CHANGES, 149)]:
         rates = {f"tg{n}": 100 * changes.get(n, 1) for n in range(1, count + 1)}
-        other = bench({"tg1": 5}, "other", deviation=0.01, **dict.fromkeys(wide, 1))
+        other = bench({"tg1": 5 if name == "a" else 2.75}, "other", deviation=4, **dict.fromkeys(wide, 1))
         (folder / name).write_text(bench(rates, MODEL, **wide) + other, encoding="utf-8")
     (folder / "r.html").write_bytes(comparison_page({"paths": [str(folder / "a"), str(folder / "b")]}))
     return folder / "r.html"
@@ -33,24 +36,81 @@ def test_the_first_screen_has_the_answer(report, browser, screen):
         tab.set_viewport_size(screen)
         assert offenders(tab, ".glance", "e.getBoundingClientRect().bottom > innerHeight") == []
         assert tab.locator(".glance li").all_inner_texts() == [
-            f"0.700 {MODEL}, tg101",
-            f"0.850 {MODEL}, tg17",
-            f"1.300 {MODEL}, tg55",
+            f"30\xa0% slower (speedup 0.700): {MODEL}, tg101",
+            f"15\xa0% slower (speedup 0.850): {MODEL}, tg17",
+            "45\xa0% slower (speedup 0.550): other, tg1",
+            f"30\xa0% faster (speedup 1.300): {MODEL}, tg55",
             f"{MODEL}, tg150 (not in b)",
         ]
-        assert "2 slower, 1 faster, 147 same. The baseline is a." in tab.inner_text(".glance")
+        first_bold = tab.locator("main :not(.warning) > strong").first.inner_text()
+        assert first_bold == "150 rows: 2 slower, 1 faster, 146 same, 1 unclear."
+        assert tab.inner_text(".glance .unsure + ul").endswith("other, tg1")
 
 
 @pytest.mark.browser
 def test_a_long_table_is_ranked_marked_sorted_and_filtered(report, browser):
     with browser.visit(report) as tab:
-        verdicts = tab.locator(".table tbody tr:visible .pin-verdict")
-        assert verdicts.first.inner_text() == "slower*\xa0▼"
+        verdicts = tab.locator(".long tbody tr:visible td:last-child")
+        assert verdicts.all_inner_texts()[:2] == ["unclear", "slower*\xa0▼"]
         for _ in range(2):
             tab.get_by_role("button", name="speedup").press("Enter")
         assert verdicts.first.inner_text() == "faster*\xa0▲"
         tab.get_by_label("Filter rows").fill("SLOWER tg1")
         assert (verdicts.count(), tab.inner_text("output")) == (2, "2 of 150 rows")
+
+
+@pytest.mark.browser
+def test_the_filter_finds_rows_by_the_names_that_the_page_gives_them(report, browser):
+    counts = {
+        "setting_a=1": 1,
+        "Setting_A=0": 149,
+        "test=tg1": 2,
+        "tg=1": 2,
+        f"b: {MODEL}, tg101": 1,
+        "fa=": 0,
+    }
+    with browser.visit(report) as tab:
+        for text, count in counts.items():
+            tab.get_by_label("Filter rows").fill(text)
+            assert tab.inner_text("output") == f"{count} of 150 rows", text
+
+
+@pytest.mark.browser
+def test_a_long_and_wide_table_keeps_its_header_and_its_answer_in_view(report, browser):
+    is_covered = (
+        "document.elementFromPoint(e.getBoundingClientRect().x + 2, e.getBoundingClientRect().y + 4) !== e"
+    )
+    with browser.visit(report) as tab:
+        box = tab.locator(".long")
+        for screen in (PHONE, DESKTOP):
+            tab.set_viewport_size(screen)
+            box.evaluate("box => { box.scrollIntoView(); box.scrollTop = 2000 }")
+            assert offenders(tab, ".long th:nth-last-child(-n+3)", is_covered) == []
+        assert box.bounding_box()["width"] > 900
+        assert tab.locator("figure img").bounding_box()["height"] < 1000
+
+
+@pytest.mark.browser
+def test_the_header_is_printed_on_each_sheet_of_the_table(report, browser):
+    with browser.visit(report) as tab:
+        sheets = [sheet.extract_text() for sheet in pypdf.PdfReader(io.BytesIO(tab.pdf(format="A4"))).pages]
+    with_rows = [sheet for sheet in sheets if "same*" in sheet]
+    assert len(with_rows) > 1
+    assert all("verdict" in sheet and "range" in sheet for sheet in with_rows)
+
+
+@pytest.mark.browser
+def test_its_tables_can_be_copied(report, browser, paste_handler):
+    with browser.visit(report) as tab:
+        check_copies(tab, paste_handler)
+
+
+def test_a_row_without_a_partner_is_named_by_all_that_varies():
+    before = bench({"tg8": 10}, fa=0, threads=2) + bench({"tg8": 10}, fa=1, threads=2)
+    unpaired = labbook.compare(parse(before, "a"), parse(bench({"tg8": 10}, fa=0, threads=2), "b")).tables()[
+        -1
+    ]
+    assert list(unpaired.cells["measurement"]) == ["qwen2 1.5B Q8_0, fa=1, tg8"]
 
 
 @pytest.mark.browser

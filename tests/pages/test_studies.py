@@ -28,6 +28,7 @@ def test_a_study_from_its_start_to_its_verdicts(labbook_command):
     page = Page(Path("reports/*mine*.html"))
     assert (page.html.h1.get_text(), len(page.figures), page.stray_output) == ("*mine*", 1, [])
     assert [(c["verdict"], round(c["speedup"], 3)) for c in page.claims] == [(DOES_NOT_HOLD, 0.707)] * 2
+    assert "Across: prompt (t/s), generation (t/s)." in page.figures[0]["alt"]
     assert set(page.claims[0]) == {"claim", "setup", "verdict", "speedup", "reason"}
 
     assert labbook_command("export", "reports/*mine*.ipynb", "--out", "again", "--fail-on-claim").status == 1
@@ -44,6 +45,21 @@ def test_a_study_from_its_start_to_its_verdicts(labbook_command):
         "alone",
     ]
     assert Page(page.path).html.select_one("nav a[href='alone.html']")
+
+
+@pytest.mark.slow
+def test_several_comparisons_have_their_claims_stated_once_at_the_top(labbook_command):
+    assert labbook_command("new", "two", "work/slower.md", "faster.md").status == 0
+    notebook = nbformat.read("two.ipynb", as_version=4)
+    second = 'back = load_comparison(paths[::-1])\njudge(back, Claim("Undoing it gains.", back.rows))'
+    notebook.cells.append(nbformat.v4.new_code_cell(second))
+    nbformat.write(notebook, "two.ipynb")
+    assert labbook_command("build", "two.ipynb").status == 0
+    assert [item.get_text() for item in Page(Path("reports/two.html")).html.select(".glance li")] == [
+        "The change is faster. Holds.",
+        "The change makes nothing slower. Holds.",
+        "Undoing it gains. Does not hold.",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ class Comparison:
         """Return the printed tables: one for each side and tool, then one of the rows without a partner."""
         tables = comparison_tables(self.rows, self.baseline, self.threshold, ENOUGH_LAUNCHES)
         if not self.unpaired.empty:
-            tables.append(unpaired_table(self.unpaired))
+            tables.append(unpaired_table(self.unpaired, self.all_rows))
         return tables
 
     def glance(self) -> Markup:
@@ -184,7 +184,7 @@ def compare(
     problems += unpaired_problems(unpaired, found.rows, baseline)
     unpaired = drop_empty_columns(with_reasons_as_text(unpaired))
     if pair_numbers.empty:
-        listing = terminal.render([unpaired_table(unpaired, MAX_ROWS_IN_ERROR)])
+        listing = terminal.render([unpaired_table(unpaired, pd.DataFrame(), MAX_ROWS_IN_ERROR)])
         raise InputError("\n".join([*map(str, problems), listing]))
 
     rows_of_sides = []

@@ -8,7 +8,7 @@ import pandas as pd
 from benchdata.settings import PLACES
 from benchdata.show.labels import describe, describe_shared, differing, distinguishing, with_test_names
 from benchdata.show.table import Table, format_ratio, format_value
-from benchdata.table import LOOKS, PHASES, column, drop_empty_columns, format_cell
+from benchdata.table import LOOKS, PHASES, column, drop_empty_columns, format_cell, is_setting, select
 from benchdata.units import is_time
 
 MAX_MEANS = 12  # for the models or devices of one table
@@ -50,12 +50,16 @@ def describe_confirmation(rows: pd.DataFrame) -> str:
     return f"Launches in turn confirm all clear verdicts but {(~confirmed).sum()}."
 
 
-def unpaired_table(unpaired: pd.DataFrame, max_rows: int = MAX_UNPAIRED) -> Table:
-    """List each measurement that found no partner, with its line and the reason."""
+def unpaired_table(unpaired: pd.DataFrame, paired: pd.DataFrame, max_rows: int = MAX_UNPAIRED) -> Table:
+    """List each measurement that found no partner, with its line and the reason.
+
+    Each is named by the settings that tell it from the others, and from the `paired` rows.
+    """
     records = []
-    for _, group in unpaired.head(max_rows).groupby("tool", sort=False):
+    for tool, group in unpaired.head(max_rows).groupby("tool", sort=False):
         rows = with_test_names(drop_empty_columns(group))
-        wanted = NAMED_IF_UNPAIRED.union(distinguishing(rows))
+        all_of_tool = select(pd.concat([unpaired, paired]), tool=tool)
+        wanted = NAMED_IF_UNPAIRED.union(_key_columns(all_of_tool))
         if "phase" not in rows:
             wanted.add("test")
         names = [name for name in rows if name in wanted]
@@ -95,7 +99,9 @@ def _speedup_table(rows: pd.DataFrame, baseline: str, threshold: float) -> Table
     notes = _notes_on_means(rows)
     if shared := _note_on_shared(rows):
         notes.append(shared)
-    return Table(f"{tool}: {baseline} → {side}", cells, notes, len(key_columns), rows["speedup"])
+    names = ["side", *filter(is_setting, rows), "phase"]
+    settings = rows.apply(describe, axis="columns", names=names)
+    return Table(f"{tool}: {baseline} → {side}", cells, notes, len(key_columns), rows["speedup"], settings)
 
 
 def _key_columns(rows: pd.DataFrame) -> list[str]:

@@ -1,4 +1,4 @@
-"""A comparison's answer in a few lines: the counts, the worst and best rows, and what is missing."""
+"""A comparison's answer in a few lines: the counts, the worst and best rows, and the unsure or missing."""
 
 import pandas as pd
 from markupsafe import Markup, escape
@@ -31,13 +31,16 @@ def glance(
     ranked = rows.assign(row_name=paired_names).sort_values("speedup", kind="stable")
     slower = _speedup_lines(ranked[ranked["verdict"] == "slower"], threshold)
     faster = _speedup_lines(ranked[ranked["verdict"] == "faster"], threshold)
+    looks_slower = (ranked["verdict"] == "unclear") & (ranked["speedup"] < 1 / (1 + threshold / 100))
+    unsure = _speedup_lines(ranked[looks_slower], threshold)
     reasons = unpaired.get("reason", [])
     missing = [escape(f"{name} ({reason})") for name, reason in zip(unpaired_names, reasons, strict=True)]
 
-    opening = Markup("<p><strong>Rows: {}.</strong> {} {}</p>")
+    opening = Markup("<p><strong>{}.</strong> {} {}</p>")
     parts = [
         opening.format(_count_verdicts(rows), about_baseline, describe_confirmation(rows)),
         _titled_list("slower", f"{MARKS['slower']} {slower_title}", slower),
+        _titled_list("unsure", "Perhaps slower, but too noisy to tell", unsure),
         _titled_list("faster", f"{MARKS['faster']} {faster_title}", faster[::-1]),
         _titled_list("unpaired", "Without a partner", missing),
     ]
@@ -47,7 +50,8 @@ def glance(
 def _count_verdicts(rows: pd.DataFrame) -> str:
     counts = rows["verdict"].value_counts()
     verdicts = [verdict for verdict in ("slower", "faster", "same", "unclear") if verdict in counts]
-    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts)
+    return f"{len(rows)} rows: {tally}" if len(rows) > 1 else f"One row: {verdicts[0]}"
 
 
 def _row_names(rows: pd.DataFrame, with_side: bool) -> list[str]:
@@ -62,8 +66,17 @@ def _row_names(rows: pd.DataFrame, with_side: bool) -> list[str]:
 
 
 def _speedup_lines(rows: pd.DataFrame, threshold: float) -> list[Markup]:
-    line = Markup("<strong>{}</strong> {}")
-    return [line.format(format_ratio(row.speedup, threshold), row.row_name) for row in rows.itertuples()]
+    line = Markup("<strong>{}</strong> (speedup {}): {}")
+    return [
+        line.format(_in_words(row.speedup), format_ratio(row.speedup, threshold), row.row_name)
+        for row in rows.itertuples()
+    ]
+
+
+def _in_words(speedup: float) -> str:
+    percent = 100 * abs(speedup - 1)
+    decimals = 1 if percent < 10 else 0
+    return f"{percent:.{decimals}f}\xa0% {'faster' if speedup > 1 else 'slower'}"
 
 
 def _titled_list(css_class: str, title: str, lines: list[Markup]) -> Markup:

@@ -14,28 +14,32 @@ def table(shown: Table) -> Markup:
     """Render a table with its title and notes. A long table of speedups starts with its worst row."""
     if len(shown.cells) > MAX_UNRANKED_ROWS:
         shown = shown.ranked()
+    settings = [""] * len(shown.cells) if shown.settings is None else shown.settings[shown.cells.index]
     head = _row(shown, "th", shown.headers) if shown.headers else Markup()
-    body = Markup().join(_row(shown, "td", cells) for cells in shown.body)
+    body = Markup().join(_row(shown, "td", *row) for row in zip(shown.body, settings, strict=True))
+    title = (
+        Markup('<p class="table-title"><strong>{}</strong></p>').format(shown.title) if shown.title else ""
+    )
     template = Markup(
-        '<div class="table tex2jax_ignore"><p class="table-title"><strong>{}</strong></p>'
+        '<div class="table tex2jax_ignore">{}'
         '<div class="scroll"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
         "{}</div>"
     )
-    return template.format(shown.title, head, body, notes(shown.notes))
+    return template.format(title, head, body, notes(shown.notes))
 
 
-def _row(shown: Table, tag: str, cells: Sequence[str]) -> Markup:
+def _row(shown: Table, tag: str, cells: Sequence[str], settings: str = "") -> Markup:
     """Render a row. In a table of speedups, the last cell is the verdict, which gets a mark and a class."""
+    attributes = f' data-settings="{escape(settings)}"' if settings else ""
     verdict = cells[-1].rstrip("*")
-    opening = "<tr>"
     if shown.speedups is not None and verdict in MARKS:
-        opening = f'<tr class="{verdict}">'
+        attributes += f' class="{verdict}"'
         cells = [*cells[:-1], f"{cells[-1]}\xa0{MARKS[verdict]}"]
     elements = []
     for cell, is_numeric in zip(cells, shown.numeric, strict=True):
         alignment = "right" if is_numeric else "left"
         elements.append(f'<{tag} style="text-align:{alignment}">{escape(cell)}</{tag}>')
-    return Markup(f"{opening}{''.join(elements)}</tr>")
+    return Markup(f"<tr{attributes}>{' '.join(elements)}</tr>")
 
 
 def notes(sentences: Sequence[str]) -> Markup:

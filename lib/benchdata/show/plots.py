@@ -22,7 +22,7 @@ from benchdata.show.theme import GREY, PALETTE, STYLES, PlainLog, nth_style, sty
 from benchdata.table import column, drop_empty_columns, format_cell, group_id, is_setting
 
 MAX_PANELS = 12
-MAX_DOTS = 40
+MAX_DOTS_HEIGHT = 6.5  # inches, so that the plot of speedups fits a screen
 PANEL_HEIGHT = 2.9  # inches, without the lines of text that vary
 TICK_CHARACTERS = 60  # how many fit along an axis as wide as the figure
 DEFAULT_X = ["depth", "B", "kv"]
@@ -179,22 +179,23 @@ def _plot_speedups(rows: pd.DataFrame, baseline: str, threshold: float) -> Pictu
     caption = _caption(rows)
     sides = rows["side"].unique()
     title = f"{sides[0] if len(sides) == 1 else 'each side'} against {baseline}"
-    if len(rows) > MAX_DOTS:
-        ranked, half = rows.sort_values("speedup"), MAX_DOTS // 2
-        title += f": the {half} worst and {half} best of {len(rows)} rows"
-        rows = pd.concat([ranked.head(half), ranked.tail(half)])
     rows = drop_empty_columns(rows)
     names = labels(rows)
     if len(sides) > 1:  # in front, so that it is not cut off
         names = (rows["side"].astype(str) + ": " + names).str.removesuffix(": ")
-    names = [wrap(name, 40, 4) for name in names]
+    rows["row_name"] = [wrap(name, 44, 4) for name in names]
 
-    row_height = 0.1 + 0.17 * _most_lines(names)  # inches
+    row_height = 0.08 + 0.16 * _most_lines(list(rows["row_name"]))  # inches
+    if len(rows) * row_height > MAX_DOTS_HEIGHT:
+        ranked, half = rows.sort_values("speedup"), int(MAX_DOTS_HEIGHT / row_height / 2)
+        title += f": the {half} worst and {half} best of {len(rows)} rows"
+        rows = pd.concat([ranked.head(half), ranked.tail(half)], ignore_index=True)
     alt = "Each row's speedup with its range, on a logarithmic axis, against the threshold."
     picture = Picture(1.7 + row_height * len(rows), alt, caption)
     ax = picture.add_subplot()
     _draw_speedups(ax, rows, threshold)
-    ax.set_yticks(rows.index, names)
+    ax.set_yticks(rows.index, rows["row_name"])
+    ax.tick_params(labeltop=len(rows) * row_height > MAX_DOTS_HEIGHT / 2)
     picture.add_legend(title)
     return picture
 

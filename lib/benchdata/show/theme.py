@@ -115,7 +115,8 @@ class _RoundTicks(ticker.LogLocator):
 def _powers_of_two(low: float, high: float) -> list[float]:
     powers = range(math.ceil(math.log2(low)), math.floor(math.log2(high)) + 1)
     max_ticks = 5 if high < 1000 else 4
-    return [2.0**power for power in powers[:: math.ceil(len(powers) / max_ticks)]]
+    stride = math.ceil(len(powers) / max_ticks)
+    return [2.0**power for power in powers if power % stride == 0]  # so that 1 is among them
 
 
 def _round_decimals(low: float, high: float) -> list[float]:

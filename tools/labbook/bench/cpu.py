@@ -20,6 +20,7 @@ from labbook.kernels.cpu.vectors import FEATURES
 from labbook.machine import processor
 
 SAMPLE_SECONDS = 0.004
+STALL_SECONDS = 0.001  # an empty call takes microseconds, unless a thread has to wait for a core
 CACHE_LINE_BYTES = 64
 SPIN_SECONDS = 0.02  # idle threads of one library keep a core busy for a while, at the cost of the other
 
@@ -41,6 +42,15 @@ class Cpu(Device):
             torch.set_num_threads(numba.get_num_threads())
         self.cores = numba.get_num_threads()
         self.settings = {"device": f"{processor()} ({_instruction_set()})", "threads": self.cores}
+
+    def is_held_up(self) -> bool:
+        """Call an empty kernel on all threads for as long as a sample takes, and see whether it stalls."""
+        nothing = np.empty(0, np.uint16)
+        moments = [time.perf_counter()]
+        while moments[-1] - moments[0] < SAMPLE_SECONDS:
+            read(nothing, self.cores, 1, 0)
+            moments.append(time.perf_counter())
+        return bool(np.diff(moments).max() > STALL_SECONDS)
 
     def tile(self, array: NDArray[Any], copies: int) -> Array:
         size = array.nbytes * copies

@@ -41,6 +41,10 @@ class Device(ABC):
         self.cursor = start + math.ceil(size / PERIOD) * PERIOD
         return pool[start : start + size].reshape(shape)
 
+    def is_held_up(self) -> bool:
+        """Tell whether other programs keep this device from our work just now. Only a CPU can tell."""
+        return False
+
     @abstractmethod
     def tile(self, array: NDArray[Any], copies: int) -> Array:
         """Return an array on this device with so many copies of a flat array, one after another."""

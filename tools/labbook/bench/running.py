@@ -18,13 +18,13 @@ import pandas as pd
 
 from benchdata import InputError
 from benchdata.problems import Kind, Problem, add_problems
-from benchdata.table import Record, to_frame
+from benchdata.table import Record, column, to_frame
 from labbook.bench import experiments
 from labbook.bench.batched import batched, times_to_rates
 from labbook.bench.device import Device
 from labbook.bench.ggml import against_ggml
 from labbook.bench.peers import WORKS, peers
-from labbook.bench.timing import TrialGroups, time_in_turn
+from labbook.bench.timing import HELD_UP, TrialGroups, time_in_turn
 from labbook.parameters import as_counts, coerce_like
 
 
@@ -60,6 +60,8 @@ EXPERIMENTS = {
     "ggml": Experiment(against_ggml),
 }
 LAUNCH = f"run-{secrets.token_hex(4)}"  # whatever one process measures is one launch
+MAX_HELD_UP = 0.7  # of the rounds; with one busy core of two it is 0.9 or more, and with none about 0.1
+DISTURBED = "Other programs kept the CPU so busy that these timings say little about the kernels."
 
 
 def defaults(name: str, device: str) -> Record:
@@ -116,7 +118,16 @@ def run(
                     rows = experiment.convert_rows(rows)
                 labels = _labels(name, machine, command, has_torch and experiment.times_torch)
                 records += [labels | _round_floats(row) for row in rows]
-    return add_problems(to_frame(records), [Problem(Kind.NOTE, str(warning.message)) for warning in caught])
+    measurements = to_frame(records)
+    notes = [str(warning.message) for warning in caught]
+    if is_disturbed(measurements):
+        notes.append(f"{DISTURBED} Time them again when the machine is idle.")
+    return add_problems(measurements, [Problem(Kind.NOTE, note) for note in notes])
+
+
+def is_disturbed(measurements: pd.DataFrame) -> bool:
+    """Tell whether some variant was timed mostly while other programs kept our threads waiting."""
+    return bool((column(measurements, HELD_UP) > MAX_HELD_UP).any())
 
 
 def _assign_options(names: Sequence[str], options: Mapping[str, Any], device: str) -> dict[str, Record]:

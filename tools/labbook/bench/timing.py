@@ -11,6 +11,7 @@ from labbook.bench.device import Device, GetInputs, Stopwatch
 from labbook.errors import RunError
 
 MeasureError = Callable[[Any], float]  # takes a result, and gives its error as a share of the largest output
+HELD_UP = "info_held_up"  # the share of rounds in which other programs kept the device from our work
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ def time_in_turn(device: Device, trials: Sequence[Trial], repetitions: int) -> l
     stopwatches = [_stopwatch(device, trial) for trial in trials]
     samples: list[list[float]] = [[] for _ in trials]
     shuffler = random.Random(0)
+    held_up_rounds = 0
     for _ in range(repetitions):
+        held_up_rounds += device.is_held_up()
         for index in shuffler.sample(range(len(trials)), len(trials)):
             samples[index].append(1e6 * stopwatches[index]())
 
@@ -51,6 +54,7 @@ def time_in_turn(device: Device, trials: Sequence[Trial], repetitions: int) -> l
             "repetitions": repetitions,
             "stddev": statistics.stdev(microseconds) if repetitions > 1 else None,
             "info_error": error,
+            HELD_UP: held_up_rounds / repetitions,
         }
         rows.append(measurement | trial.settings | trial.details)
     return rows

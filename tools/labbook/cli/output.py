@@ -80,7 +80,7 @@ def print_comparison(comparison: Comparison, format: str) -> None:
             without_info = comparison.rows.filter(regex=f"^(?!{INFO})")
             print(exports.csv(without_info.drop(columns=EXTRAS, errors="ignore")))
             if not comparison.unpaired.empty:
-                warn([terminal.render([unpaired_table(comparison.unpaired)])])
+                warn([terminal.render([unpaired_table(comparison.unpaired, comparison.all_rows)])])
         case "json":
             print(exports.json_object(comparison.to_dict()))
 

@@ -12,12 +12,13 @@ from labbook.notebook.posts import load_post, show_printed
 from labbook.notebook.replays import RUN_COLOURS, load_replays, load_runs
 from labbook.notebook.sweeps import load_sweep
 from labbook.notebook.switches import show_switch
-from labbook.notebook.theme import set_theme
+from labbook.notebook.theme import PHASE_COLOURS, set_theme
 from labbook.notebook.timing import launch_batched_bench, measure
 from labbook.parameters import as_number
 
 __all__ = [
     "DATA",
+    "PHASE_COLOURS",
     "RUN_COLOURS",
     "Claim",
     "add_to_json",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
+from pandas.api.types import is_scalar
 
 from benchdata import InputError
 from benchdata.comparison import Comparison
@@ -45,6 +46,11 @@ class Claim:
     control: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.rows, pd.DataFrame) or not isinstance(self.control, pd.DataFrame | None):
+            raise InputError(
+                f"{self.statement!r}: the rows and the control must be DataFrames, "
+                "such as comparison.rows or comparison.rows.query('B > 1')."
+            )
         if callable(self.rule):
             return
         if self.rule not in RULES:
@@ -79,6 +85,11 @@ def judge(comparison: Comparison, *claims: Claim) -> Verdicts:
 
     End a cell with this call, so that the verdicts are shown and go into the page's JSON file.
     """
+    if not isinstance(comparison, Comparison) or not claims or not all(isinstance(c, Claim) for c in claims):
+        raise InputError(
+            "judge takes a comparison first, and then its claims, as in "
+            'judge(comparison, Claim("It is faster.", comparison.rows, "gain")).'
+        )
     records = [record for claim in claims for record in _judge_each_setup(claim, comparison)]
     return Verdicts(pd.DataFrame(records, columns=["claim", "setup", "verdict", "speedup", "reason"]))
 
@@ -139,7 +150,12 @@ def _apply_rule(claim: Claim, rows: pd.DataFrame, comparison: Comparison) -> Fin
     if not callable(claim.rule):
         return RULES[claim.rule](rows, comparison)
     answer = claim.rule(rows)
-    holds = None if answer is None else bool(answer)
+    if not is_scalar(answer):
+        raise InputError(
+            f"{claim.statement!r}: the rule gave an answer for each row, and must give one for them all: "
+            "True, False or None. End it with .all() or .any(), as in (rows.speedup > 1).all()."
+        )
+    holds = None if pd.isna(answer) else bool(answer)
     return holds, f"Rule: {inspect.getdoc(claim.rule) or 'a function without a docstring.'}"
 
 

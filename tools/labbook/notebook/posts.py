@@ -112,7 +112,7 @@ def load_post(
 
     _show_post_origin(post, is_posted, setups, title, problems)
     if not comparison.unpaired.empty:
-        show(html.table(unpaired_table(comparison.unpaired)))
+        show(html.table(unpaired_table(comparison.unpaired, comparison.all_rows)))
     return replace(comparison, rows=rows, measurements=paired, problems=problems)
 
 

@@ -21,7 +21,7 @@ from labbook.parameters import as_compare_options, as_list, as_number
 
 REPLAYS = DATA / "recorded" / "replays"
 BACKENDS = {"vulkan": "Vulkan", "cpu": "CPU"}  # as in a folder's name, and as in a sentence
-RUN_COLOURS = {"posted": "grey", "our Vulkan": "#1b9e77", "our CPU": "#7570b3"}
+RUN_COLOURS = {"posted": "grey", "our Vulkan": "#4B2E9E", "our CPU": "#C2408A"}  # unlike any side or phase
 NOTE = (
     "Posted rows are derived from the post. Ours are measured by us, with real llama.cpp, stand-in models "
     "and 95\N{NO-BREAK SPACE}% intervals. {machines}."

@@ -11,11 +11,13 @@ from IPython.core.getipython import get_ipython
 from matplotlib.figure import Figure
 from matplotlib.scale import register_scale
 
-from benchdata.show import theme
+from benchdata.show import html, theme
+from benchdata.show.flat import flat_table
 from benchdata.show.picture import Picture
-from benchdata.table import Record
+from benchdata.table import PHASES, Record
 
 BASELINE_COLOUR = "#9A9A9A"
+PHASE_COLOURS = {phase: theme.STYLES[phase]["color"] for phase in PHASES}
 RC_PARAMS: dict[Any, Any] = {
     **theme.RC_PARAMS,
     "figure.figsize": (6.4, 3.4),
@@ -30,18 +32,25 @@ def set_theme() -> None:
     """Style all later plots and DataFrames of this process.
 
     The first two colours are the baseline's and the change's. matplotlib's "log" scale is replaced
-    by one that is ticked with plain numbers. In a notebook, each figure gets an alt text.
+    by one that is ticked with plain numbers. In a notebook, each figure gets an alt text, and a DataFrame
+    is shown as a flat table: without row numbers, and with its constant settings in a note.
     """
     if (shell := get_ipython()) and shell.display_formatter:
         shell.run_line_magic("matplotlib", "inline")
         shell.display_formatter.formatters["image/png"].for_type(Figure, _as_png)
         shell.display_formatter.formatters["image/svg+xml"].for_type(Figure, _as_svg)
         shell.display_formatter.formatters["text/html"].for_type(Figure, _as_html)
+        shell.display_formatter.formatters["text/html"].for_type(pd.DataFrame, _as_table)
     mpl.rcParams.update(RC_PARAMS)
     sns.set_palette([BASELINE_COLOUR, *theme.PALETTE])
     warnings.filterwarnings("ignore", "Glyph")  # such a figure is also given as SVG
     register_scale(theme.PlainLog)
     pd.set_option("display.precision", 3)
+
+
+def _as_table(frame: pd.DataFrame) -> str:
+    max_rows = pd.get_option("display.max_rows") or len(frame)
+    return html.table(flat_table(frame).shortened(max_rows))
 
 
 def _as_png(figure: Figure) -> tuple[bytes, Record] | None:

@@ -1,20 +1,24 @@
 """Our own measurements for a notebook: made on this machine, or else as we recorded them."""
 
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
+from filelock import BaseFileLock, FileLock
 
 from benchdata import InputError
 from benchdata.formats.runs import SIDES
 from benchdata.reading import load
 from benchdata.table import drop_empty_columns
 from labbook import bench
+from labbook.bench.running import is_disturbed
 from labbook.errors import RunError
 from labbook.locations import DATA
 from labbook.notebook.notes import show_ours, warn
@@ -22,6 +26,7 @@ from labbook.parameters import as_counts, as_flag
 
 RECORDED = DATA / "recorded"
 REPETITIONS = 9  # of each call of a kernel
+ATTEMPTS = 2  # at a timing that is not disturbed
 LAUNCHES = 3  # of llama-batched-bench, for each side
 LAUNCH_SECONDS = 7  # a slower build would hold up the notebook
 
@@ -30,27 +35,45 @@ def measure(experiment: str, live: bool | str = True, **sizes: int | str | Seque
     """Time one of our experiments on this CPU, and add the rows that we recorded on a GPU.
 
     - experiment: a name that `labbook bench` takes, such as `softmax`.
-    - live: if false, or if Numba is not installed, the CPU's rows are recorded ones too.
+    - live: if false, the CPU's rows are recorded ones too. So they are without Numba, or on a busy machine.
     - sizes: the values to time for each of the experiment's settings, as in `kv=[4096, 8192]`.
 
     Returns the measurements, with a column `machine` that says `CPU` or `GPU`.
     """
-    is_live = as_flag("live", live) and find_spec("numba") is not None
+    is_wanted_live = as_flag("live", live) and find_spec("numba") is not None
     counts = {name: as_counts(f"live_{name}", size) for name, size in sizes.items()}
     bench.defaults(experiment, "cpu")  # refuses an unknown name
 
-    if is_live:
-        on_cpu = bench.run(experiment, counts, repetitions=REPETITIONS)
-    else:
-        on_cpu = load(RECORDED / "cpu" / f"{experiment}.csv")
+    timed = _time_undisturbed(experiment, counts) if is_wanted_live else None
+    on_cpu = load(RECORDED / "cpu" / f"{experiment}.csv") if timed is None else timed
     frames = [on_cpu.assign(machine="CPU")]
     gpu_file = RECORDED / "gpu" / f"{experiment}.csv"
     if gpu_file.exists():
         frames.append(load(gpu_file).assign(machine="GPU"))
 
     runs = drop_empty_columns(pd.concat(frames))
-    _show_machines(runs, is_live)
+    _show_machines(runs, is_live=timed is not None)
     return runs
+
+
+def _time_undisturbed(experiment: str, sizes: Mapping[str, Sequence[int]]) -> pd.DataFrame | None:
+    """Time an experiment. If other programs keep disturbing it, say so and return None."""
+    with _turn_at_timing():
+        for _ in range(ATTEMPTS):
+            timed = bench.run(experiment, sizes, repetitions=REPETITIONS)
+            if not is_disturbed(timed):
+                return timed
+    warn(
+        "Other programs kept this CPU too busy for a usable timing, so our recorded run is shown, "
+        "with its own sizes. Run this again when the machine is idle."
+    )
+    return None
+
+
+def _turn_at_timing() -> BaseFileLock:
+    """Return the lock that lets only one of this user's notebooks time anything at a time."""
+    user = zlib.crc32(os.fsencode(os.path.expanduser("~")))  # noqa: PTH111 (not every user has a name)
+    return FileLock(Path(tempfile.gettempdir(), f"labbook-timing-{user:x}.lock"))
 
 
 def _show_machines(runs: pd.DataFrame, is_live: bool) -> None:
@@ -96,7 +119,7 @@ def launch_batched_bench(
 
 
 def _launch_in_turn(program: str, before: str, after: str) -> pd.DataFrame:
-    with tempfile.TemporaryDirectory() as scratch:
+    with _turn_at_timing(), tempfile.TemporaryDirectory() as scratch:
         model, out = Path(scratch, "tiny.gguf"), Path(scratch, "run")
         _run_labbook("tiny-model", str(model))
         command = f'"{program}" -m "{model}"'

@@ -75,6 +75,8 @@ def _page(notebook: NotebookNode, path: Path) -> str:
 
 def _join_folds(article: BeautifulSoup) -> None:
     """Give code cells with nothing between them one fold."""
+    for empty_output in article.select("div.output:empty"):
+        empty_output.decompose()
     for fold in article.select("details.code:not([open]) + details.code:not([open])"):
         if previous := fold.find_previous_sibling():
             previous.extend(fold.select(".highlight"))

@@ -12,7 +12,8 @@ from benchdata.table import Record
 from labbook.pages.catalogue import parameters
 from labbook.pages.claims import tally
 
-TALLY = Markup("<p><strong>The claims, on these results:</strong> {}.</p>")
+CLAIMS = Markup('<div class="glance"><p>The claims, on these results:</p><ul>{}</ul></div>')
+CLAIM = Markup("<em>{}</em> <strong>{}</strong>")
 EXAMPLE = "Computed from the example: nothing here is measured."
 PULL_REQUEST = re.compile(r"(?<= )#(\d+)")
 LINK = r'<a href="https://github.com/ggml-org/llama.cpp/pull/\1">#\1</a>'
@@ -34,13 +35,12 @@ def results(notebook: NotebookNode) -> Record:
 def for_page(notebook: NotebookNode) -> NotebookNode:
     """Return a copy with captions and a colophon, and without the cells that are not for this page."""
     page = deepcopy(notebook)
-    is_posted = all(facts.get("posted", True) for facts in _all_facts(page))
-    hidden = {"notebook-only"} if is_posted else {"notebook-only", "posted"}
+    hidden = {"notebook-only"} if _is_posted(page) else {"notebook-only", "posted"}
     page.cells = [cell for cell in page.cells if hidden.isdisjoint(_tags(cell))]
 
     colophon = _colophon(page)
-    _add_tally(page)
     _add_captions(page, has_colophon=bool(colophon))
+    _put_answer_first(page)
     if colophon:
         colophon["Parameters"] = _parameter_lines(parameters(notebook))
         ending = new_code_cell(metadata={"transient": {"remove_source": True}})
@@ -58,12 +58,33 @@ def _colophon(page: NotebookNode) -> dict[str, list[str]]:
     return sections
 
 
-def _add_tally(page: NotebookNode) -> None:
-    """Count the claims' verdicts below the note which says that the results are the reader's own."""
-    verdicts = tally(claims(page))
-    for cell in page.cells:
-        if verdicts and any(facts.get("posted") is False for facts in _facts(cell)):
-            _append(cell, TALLY.format(verdicts))
+def _put_answer_first(page: NotebookNode) -> None:
+    """Move the cells tagged `answer` below the first note on whose results these are.
+
+    Without such cells, the reader's own results get a list of the claims there.
+    """
+    notes = [cell for cell in page.cells if any("posted" in facts for facts in _facts(cell))]
+    answers = [cell for cell in page.cells if "answer" in _tags(cell) and cell not in notes]
+    if notes and answers:
+        others = [cell for cell in page.cells if cell not in answers]
+        place = others.index(notes[0]) + 1
+        page.cells = [*others[:place], *answers, *others[place:]]
+    elif claims(page) and not _is_posted(page):
+        _append(notes[0], _list_claims(claims(page)))
+
+
+def _list_claims(judged: list[Record]) -> Markup:
+    """State each claim with its verdict, or with a count where it has several."""
+    lines = []
+    for statement in dict.fromkeys(claim["claim"] for claim in judged):
+        own = [claim for claim in judged if claim["claim"] == statement]
+        verdict = tally(own) if len(own) > 1 else own[0]["verdict"]
+        lines.append(CLAIM.format(statement, f"{verdict.capitalize()}."))
+    return CLAIMS.format(html.list_items(lines))
+
+
+def _is_posted(notebook: NotebookNode) -> bool:
+    return all(facts.get("posted", True) for facts in _all_facts(notebook))
 
 
 def _add_captions(page: NotebookNode, has_colophon: bool) -> None:

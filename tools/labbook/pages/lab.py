@@ -1,8 +1,10 @@
 """`labbook lab`: JupyterLab on notebooks that the reader may change."""
 
+import os
 import signal
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from labbook.locations import IN_CHECKOUT, NOTEBOOKS
@@ -22,8 +24,13 @@ def editable_notebooks(folder: Path | None) -> Path:
 
 
 def open_lab(folder: Path | None) -> int:
+    """Run JupyterLab until it is shut down. Its terminals have `labbook` on their PATH."""
     command = [sys.executable, "-m", "jupyterlab", all_notebooks()[0].name]
-    with subprocess.Popen(command, cwd=editable_notebooks(folder)) as server:
+    if os.name == "posix" and not sys.stdout.isatty():  # they would get login shells, which reset PATH
+        shell = os.environ.get("SHELL", "sh")
+        command.append(f"--ServerApp.terminado_settings={ {'shell_command': [shell]} }")
+    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    with subprocess.Popen(command, cwd=editable_notebooks(folder), env=os.environ | {"PATH": path}) as server:
         signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         while True:
             try:

@@ -1,57 +1,106 @@
 // Comforts for tables and figures. Without them, a page still has all of its content.
 const LONG = 12; // rows
+const MAX_PINNED = 0.6; // of a table's visible width
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const headersOf = (table) => [...(table.tHead?.rows[0]?.cells ?? [])];
+const cellsUnder = (table, header) => [...table.rows].flatMap((row) => row.cells[header.cellIndex] ?? []);
 
-// Whatever overflows says so, and can be scrolled with the keyboard.
-const overflows = new ResizeObserver((entries) => {
-  for (const { target: box } of entries) {
-    const isCut = box.scrollWidth > box.clientWidth + 1;
-    box.previousElementSibling.hidden = !isCut;
-    isCut ? (box.tabIndex = 0) : box.removeAttribute("tabindex");
+function scrollBox(table) {
+  if (!table.parentElement.matches(".scroll")) {
+    table.before(make("div", { className: "scroll" }));
+    table.previousSibling.append(table);
   }
-});
-
-function scrollBox(content) {
-  if (!content.parentElement.matches(".scroll")) {
-    content.before(make("div", { className: "scroll" }));
-    content.previousSibling.append(content);
-  }
-  const box = content.parentElement;
-  box.before(make("p", { className: "hint", textContent: "Scroll sideways for more ↔", hidden: true }));
-  overflows.observe(box);
-  return box;
+  return table.parentElement;
 }
 
-// The verdict, and the speedup left of it, stay at the right edge while the rest scrolls.
-function pinAnswer(table) {
-  const titles = [...(table.tHead?.rows[0]?.cells ?? [])].map((cell) => cell.textContent).reverse();
-  for (const name of ["speedup", "verdict"].filter((name) => titles.includes(name))) {
-    for (const row of table.rows) row.cells[row.cells.length - 1 - titles.indexOf(name)]?.classList.add(`pin-${name}`);
+// Note the table's least width in em, from which the styles take a font size that fits a phone or paper.
+function measure(table) {
+  table.style.cssText = "width: 0; min-width: 0";
+  table.style.cssText = `--ems: ${table.offsetWidth / parseFloat(getComputedStyle(table).fontSize)}`;
+}
+
+// The speedup and all columns after it stay at the right edge while the rest scrolls, if they leave it room.
+function pinAnswer(table, box, overflows) {
+  const headers = headersOf(table), start = headers.findIndex((header) => header.textContent === "speedup");
+  if (start < 1) return;
+  const answer = headers.slice(start), widths = answer.map((header) => header.getBoundingClientRect().width);
+  let right = widths.reduce((sum, width) => sum + width);
+  const isPinned = overflows && right < MAX_PINNED * box.clientWidth;
+  answer.forEach((header, n) => {
+    right -= widths[n];
+    for (const cell of cellsUnder(table, header)) {
+      cell.classList.toggle("pinned", isPinned);
+      cell.style.right = isPinned ? `${right}px` : "";
+    }
+  });
+}
+
+// Part of a number would read as another number, so a column of them is blurred until it is wholly in view.
+function blurCutNumbers(table, box) {
+  const view = box.getBoundingClientRect();
+  const end = table.querySelector(".pinned")?.getBoundingClientRect().left ?? view.right;
+  for (const header of headersOf(table)) {
+    const { left, right, width } = header.getBoundingClientRect();
+    const isNumeric = header.style.textAlign !== "left" && width < end - view.left;
+    const isCut = isNumeric && !header.matches(".pinned") && (left < view.left - 2 || right > end + 2);
+    if (isCut === header.matches(".cut")) continue;
+    for (const cell of cellsUnder(table, header)) cell.classList.toggle("cut", isCut);
   }
 }
 
-function sortAndFilter(table, box) {
-  const body = table.tBodies[0], rows = [...body.rows], titles = [...table.tHead.rows[0].cells];
-  const words = rows.map((row) => [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase());
-  const field = make("input", { type: "search", placeholder: "Filter rows", ariaLabel: "Filter rows" });
+// A table that overflows says so, and can be scrolled with the keyboard.
+function watchOverflow(table, box) {
+  const hint = make("p", { className: "hint", textContent: "Scroll sideways for more ↔", hidden: true });
+  box.before(hint);
+  box.onscroll = () => blurCutNumbers(table, box);
+  const observer = new ResizeObserver(() => {
+    const overflows = box.scrollWidth > box.clientWidth + 1;
+    hint.hidden = !overflows;
+    overflows ? (box.tabIndex = 0) : box.removeAttribute("tabindex");
+    pinAnswer(table, box, overflows);
+    blurCutNumbers(table, box);
+  });
+  observer.observe(box);
+  observer.observe(table);
+}
+
+// Split a text as a row's name is written: `after: llama 7B, fa=1`.
+const wordsOf = (text) => text.toLowerCase().split(/[\s,:]+/).filter(Boolean);
+
+function addFilter(table, box) {
+  const rows = [...table.tBodies[0].rows], headers = headersOf(table);
+  const texts = rows.map((row) => {
+    const cells = [...row.cells].map((cell, n) => [headers[n].textContent, cell.textContent]);
+    const settings = row.dataset.settings ?? "";
+    return {
+      plain: `${settings} ${cells.map(([, text]) => text).join(" ")}`.toLowerCase(),
+      named: wordsOf(`${settings} ${cells.map((cell) => cell.join("=")).join(" ")}`),
+    };
+  });
+  // `B=1` must not find B=16. Any other word may be part of a longer one.
+  const has = (text, word) => (/=./.test(word) ? text.named.includes(word) : text.plain.includes(word));
+  const field = make("input", { type: "search", placeholder: "Filter rows, as in fa=1", ariaLabel: "Filter rows" });
   const count = make("output", { value: `${rows.length} rows` });
   field.oninput = () => {
-    const wanted = field.value.toLowerCase().split(/\s+/);
-    rows.forEach((row, n) => (row.hidden = !wanted.every((word) => words[n].includes(word))));
+    const wanted = wordsOf(field.value);
+    rows.forEach((row, n) => (row.hidden = !wanted.every((word) => has(texts[n], word))));
     count.value = `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows`;
   };
   const tools = make("p", { className: "filter" });
   tools.append(field, count);
-  box.previousElementSibling.before(tools);
+  box.before(tools);
+}
 
+function addSorting(table) {
+  const body = table.tBodies[0], rows = [...body.rows], headers = headersOf(table);
   const natural = new Intl.Collator("en", { numeric: true }).compare;
-  titles.forEach((title, column) => {
-    if (!title.textContent) return;
-    title.replaceChildren(make("button", { textContent: title.textContent }));
-    title.onclick = () => {
-      const sign = title.ariaSort === "ascending" ? -1 : 1;
-      for (const other of titles) other.ariaSort = null;
-      title.ariaSort = sign > 0 ? "ascending" : "descending";
+  headers.forEach((header, column) => {
+    if (!header.textContent) return;
+    header.replaceChildren(make("button", { textContent: header.textContent }));
+    header.onclick = () => {
+      const sign = header.ariaSort === "ascending" ? -1 : 1;
+      for (const other of headers) other.ariaSort = null;
+      header.ariaSort = sign > 0 ? "ascending" : "descending";
       const keyed = rows.map((row) => [row.cells[column].textContent, row]);
       keyed.sort(([a], [b]) => sign * (parseFloat(a) - parseFloat(b) || natural(a, b)));
       body.replaceChildren(...keyed.map(([, row]) => row));
@@ -59,22 +108,31 @@ function sortAndFilter(table, box) {
   });
 }
 
+// A dialog closes on Escape by itself, and gives the focus back.
+function enlarge(image) {
+  const dialog = make("dialog", { ariaLabel: "The figure, enlarged" });
+  dialog.style.setProperty("--shape", image.width / image.height);
+  dialog.append(make("button", { textContent: "Close" }), image.cloneNode());
+  dialog.onclick = () => dialog.close();
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
 for (const table of document.querySelectorAll("main table")) {
   const box = scrollBox(table);
-  // pandas leaves the corner of a table empty, and an empty cell is no header.
-  for (const corner of table.querySelectorAll("th:empty")) corner.replaceWith(make("td", { colSpan: corner.colSpan }));
-  pinAnswer(table);
-  if (table.tHead && table.tBodies[0]?.rows.length > LONG && !table.querySelector("[rowspan]")) sortAndFilter(table, box);
-  // Its least width in em, from which the print style takes a font size that fits the paper.
-  table.style.width = "0";
-  table.style.setProperty("--ems", table.offsetWidth / parseFloat(getComputedStyle(table).fontSize));
-  table.style.width = "";
+  const isFlat = table.tHead?.rows.length === 1 && !table.querySelector("[rowspan]");
+  if (isFlat && table.tBodies[0]?.rows.length > LONG) {
+    box.classList.add("long");
+    addFilter(table, box);
+    addSorting(table);
+  }
+  measure(table);
+  watchOverflow(table, box);
 }
 
 for (const image of document.querySelectorAll("figure img")) {
-  const box = scrollBox(image), button = make("button", { className: "enlarge", textContent: "Enlarge" });
-  button.onclick = image.onclick = () => {
-    button.textContent = box.classList.toggle("enlarged") ? "Shrink" : "Enlarge";
-  };
-  box.after(button);
+  const button = make("button", { className: "enlarge", textContent: "Enlarge" });
+  button.onclick = image.onclick = () => enlarge(image);
+  image.after(button);
 }
