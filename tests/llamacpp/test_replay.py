@@ -97,6 +97,8 @@ def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
     ("words", "message"),
     [
         ("pr12627 --on vulkan", "needs an NVIDIA GPU"),
+        ("decode", "needs an x86 processor with AVX2"),
+        ("pr19025", "needs an x86 processor with AVX2"),
         ("pr19025 --repo .", "cannot build for that hardware"),
         ("pr3710 --on cpu", "Choose from posted, vulkan"),
         ("pr1", "Choose from decode, pr12627"),
@@ -106,6 +108,7 @@ def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
 )
 def test_what_cannot_work_is_refused_before_any_download(labbook_command, monkeypatch, words, message):
     monkeypatch.setattr(hardware.ctypes.util, "find_library", lambda name: None)  # no Vulkan
+    monkeypatch.setattr(hardware.np, "show_config", lambda mode: {"SIMD Extensions": {"baseline": ["NEON"]}})
     done = labbook_command("replay", *words.split())
     assert done.status == 2
     assert message in done.err

@@ -1,4 +1,4 @@
-"""Check that this machine has what a recipe needs. Without it, llama.cpp would quietly use the CPU."""
+"""Check that this machine has what a recipe needs. Without it, llama.cpp would quietly run other code."""
 
 import ctypes
 import ctypes.util
@@ -9,6 +9,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
 
 GPU_TYPES = {1, 2, 3}  # VkPhysicalDeviceType: integrated, discrete and virtual, but not a CPU
 COOPMAT2_SHADER = "#version 460\n#extension GL_NV_cooperative_matrix2 : require\nvoid main() {}\n"
@@ -76,7 +78,14 @@ def _glslc_knows_coopmat2() -> bool:
     return subprocess.run(words, input=COOPMAT2_SHADER.encode(), capture_output=True).returncode == 0
 
 
+def _has_avx2() -> bool:
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    present = [*extensions.get("baseline", []), *extensions.get("found", [])]
+    return "AVX2" in present or "X86_V3" in present  # NumPy's name for it from 2.4 on
+
+
 REQUIREMENTS = {
+    "avx2": Requirement("an x86 processor with AVX2", _has_avx2),
     "metal": Requirement(
         "a Mac with Apple silicon", lambda: (sys.platform, platform.machine()) == ("darwin", "arm64")
     ),

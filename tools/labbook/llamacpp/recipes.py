@@ -180,6 +180,7 @@ def _read_table(file: Path, on: str, table: Record) -> Recipe:
         other = find_recipe(table.pop("change_from"), "cpu")
         files = {path: str(other.file.parent / name) for path, name in other.after_files.items()}
         table |= {"distribution": other.distribution, "after_files": files, "after_edits": other.after_edits}
+        table["hardware"] = [*other.hardware, *table.get("hardware", [])]
     commands = {}
     for name, given in table.get("commands", {}).items():
         fields = given if isinstance(given, dict) else {"command": given}
