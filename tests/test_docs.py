@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import pytest
@@ -20,10 +21,13 @@ REASONS_TO_SKIP = {
 }
 
 
+def code_in(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
 def blocks(language):
     for page in PAGES:
-        found = re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
-        for number, code in enumerate(found):
+        for number, code in enumerate(code_in(page, language)):
             yield pytest.param(code, id=f"{page.stem}-{number}")
 
 
@@ -65,10 +69,22 @@ def test_commands_succeed(commands):
             Path(target).write_bytes(done.stdout)
 
 
-@pytest.mark.parametrize("code", list(blocks("console")))
-def test_shown_output_is_what_the_command_prints(labbook_command, code):
-    command, _, shown = code.partition("\n")
-    assert labbook_command(*shlex.split(command)[2:]).out == shown
+@pytest.mark.parametrize("page", [page for page in PAGES if code_in(page, "console")], ids=lambda p: p.stem)
+def test_shown_output_is_what_the_command_prints(labbook_command, page):
+    """`$ cat FILE` shows an input, which the page's later commands can use."""
+    status = None
+    for step in re.split(r"(?m)^\$ ", "".join(code_in(page, "console")))[1:]:
+        command, _, shown = step.partition("\n")
+        program, *arguments = shlex.split(command)
+        if program == "cat":
+            Path(arguments[0]).write_text(shown, encoding="utf-8")
+        elif command == "echo $?":
+            assert shown == f"{status}\n"
+        else:
+            with redirect_stderr(sys.stdout):
+                done = labbook_command(*arguments)
+            status = done.status
+            assert done.out == shown, command
 
 
 @pytest.mark.parametrize("code", list(blocks("python")))

@@ -38,7 +38,7 @@ TUNING_VARIABLE = re.compile(r"GGML_|LLAMA_ARG_|OMP_NUM_THREADS|\w+_VISIBLE_DEVI
 
 
 class RunFolder:
-    """A run's folder, and the record that its run.json holds. docs/run.md has the format."""
+    """A run's folder, and the record that its run.json holds. docs/measurements.md has the format."""
 
     def __init__(self, path: Path, record: Record, plan: Plan) -> None:
         self.path = path
