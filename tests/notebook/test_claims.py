@@ -102,14 +102,22 @@ def test_a_slip_in_a_claim_is_explained():
     claim = Claim("a", comparison.rows)
     with pytest.raises(labbook.InputError, match=r"an answer for each row.*\.all\(\)"):
         judge(comparison, Claim("a", comparison.rows, lambda rows: rows.speedup > 1))
+    with pytest.raises(labbook.InputError, match=r"gave 1.75, and must give True"):
+        judge(comparison, Claim("a", comparison.rows, lambda rows: rows.speedup.mean()))
     for arguments in [
         (claim,),
         (claim, claim),
         (comparison.rows, claim),
         (comparison, [claim]),
-        (comparison,),
     ]:
         with pytest.raises(labbook.InputError, match="a comparison first"):
             judge(*arguments)
     with pytest.raises(labbook.InputError, match="must be DataFrames"):
         Claim("a", comparison)
+
+
+def test_two_files_of_one_kind_of_model_are_judged_apart():
+    before = bench({"tg8": 10}, file="a.gguf") + bench({"tg8": 10}, file="b.gguf")
+    after = bench({"tg8": 20}, file="a.gguf") + bench({"tg8": 5}, file="b.gguf")
+    comparison = labbook.compare(parse(before, "a"), parse(after, "b"))
+    assert list(judge(comparison, Claim("a", comparison.rows)).table["verdict"]) == [YES, NO]

@@ -104,6 +104,7 @@ def test_page_is_whole_and_self_contained(reports, name):
     page = Page(reports / f"{name}.html")
     assert page.stray_output == []
     assert len(page.figures) == FIGURES[name]
+    assert "index" not in [header.get_text() for header in page.html.select("th")]
     assert all(figure.figcaption.a for figure in page.html.select("figure"))
     assert all(len(image["alt"]) > 30 and image["src"].startswith("data:") for image in page.figures)
     assert page.html.select("script[src], main script, iframe, link:not([href^='data:'])") == []

@@ -67,12 +67,16 @@ def test_the_filter_finds_rows_by_the_names_that_the_page_gives_them(report, bro
         "test=tg1": 2,
         "tg=1": 2,
         f"b: {MODEL}, tg101": 1,
-        "fa=": 0,
+        "verdict=slower": 2,
+        "phase=generation speedup<0.8": 2,
+        "tg>=149": 1,
     }
     with browser.visit(report) as tab:
         for text, count in counts.items():
             tab.get_by_label("Filter rows").fill(text)
             assert tab.inner_text("output") == f"{count} of 150 rows", text
+        tab.get_by_label("Filter rows").fill("verdikt=slower")
+        assert tab.inner_text("output") == 'This table has no column "verdikt"'
 
 
 @pytest.mark.browser

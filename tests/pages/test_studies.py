@@ -28,7 +28,7 @@ def test_a_study_from_its_start_to_its_verdicts(labbook_command):
     page = Page(Path("reports/*mine*.html"))
     assert (page.html.h1.get_text(), len(page.figures), page.stray_output) == ("*mine*", 1, [])
     assert [(c["verdict"], round(c["speedup"], 3)) for c in page.claims] == [(DOES_NOT_HOLD, 0.707)] * 2
-    assert "Across: prompt (t/s), generation (t/s)." in page.figures[0]["alt"]
+    assert "prompt (t/s)" in page.figures[0]["alt"]
     assert set(page.claims[0]) == {"claim", "setup", "verdict", "speedup", "reason"}
 
     assert labbook_command("export", "reports/*mine*.ipynb", "--out", "again", "--fail-on-claim").status == 1

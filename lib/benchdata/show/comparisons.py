@@ -99,8 +99,7 @@ def _speedup_table(rows: pd.DataFrame, baseline: str, threshold: float) -> Table
     notes = _notes_on_means(rows)
     if shared := _note_on_shared(rows):
         notes.append(shared)
-    names = ["side", *filter(is_setting, rows), "phase"]
-    settings = rows.apply(describe, axis="columns", names=names)
+    settings = rows.filter(["side", "phase", *filter(is_setting, rows)]).map(format_cell)
     return Table(f"{tool}: {baseline} → {side}", cells, notes, len(key_columns), rows["speedup"], settings)
 
 

@@ -74,6 +74,10 @@ def _speedup_lines(rows: pd.DataFrame, threshold: float) -> list[Markup]:
 
 
 def _in_words(speedup: float) -> str:
+    if speedup >= 2:
+        return f"{speedup:.1f} times as fast"
+    if speedup <= 0.5:
+        return f"{1 / speedup:.1f} times as slow"
     percent = 100 * abs(speedup - 1)
     decimals = 1 if percent < 10 else 0
     return f"{percent:.{decimals}f}\xa0% {'faster' if speedup > 1 else 'slower'}"

@@ -1,5 +1,6 @@
 """Tables and notes as HTML. All text is escaped, except that which is already `Markup`."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup, escape
@@ -8,18 +9,20 @@ from benchdata.show.table import Table
 
 MARKS = {"slower": "▼", "faster": "▲"}
 MAX_UNRANKED_ROWS = 20
+TITLE = Markup('<p class="table-title"><strong>{}</strong></p>')
 
 
 def table(shown: Table) -> Markup:
     """Render a table with its title and notes. A long table of speedups starts with its worst row."""
     if len(shown.cells) > MAX_UNRANKED_ROWS:
         shown = shown.ranked()
-    settings = [""] * len(shown.cells) if shown.settings is None else shown.settings[shown.cells.index]
     head = _row(shown, "th", shown.headers) if shown.headers else Markup()
-    body = Markup().join(_row(shown, "td", *row) for row in zip(shown.body, settings, strict=True))
-    title = (
-        Markup('<p class="table-title"><strong>{}</strong></p>').format(shown.title) if shown.title else ""
+    settings = {} if shown.settings is None else shown.settings.to_dict("index")
+    body = Markup().join(
+        _row(shown, "td", cells, settings.get(label))
+        for label, cells in zip(shown.cells.index, shown.body, strict=True)
     )
+    title = TITLE.format(shown.title) if shown.title else ""
     template = Markup(
         '<div class="table tex2jax_ignore">{}'
         '<div class="scroll"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
@@ -28,9 +31,9 @@ def table(shown: Table) -> Markup:
     return template.format(title, head, body, notes(shown.notes))
 
 
-def _row(shown: Table, tag: str, cells: Sequence[str], settings: str = "") -> Markup:
+def _row(shown: Table, tag: str, cells: Sequence[str], settings: Mapping[str, str] | None = None) -> Markup:
     """Render a row. In a table of speedups, the last cell is the verdict, which gets a mark and a class."""
-    attributes = f' data-settings="{escape(settings)}"' if settings else ""
+    attributes = f' data-settings="{escape(json.dumps(settings))}"' if settings else ""
     verdict = cells[-1].rstrip("*")
     if shown.speedups is not None and verdict in MARKS:
         attributes += f' class="{verdict}"'

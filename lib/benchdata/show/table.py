@@ -18,7 +18,7 @@ class Table:
 
     - key_columns: how many columns at the left say what a row is about.
     - speedups: that of each row, in a table of a comparison.
-    - settings: all of each row's settings as text, by which a page can filter it. It has the cells' index.
+    - settings: all settings as text, by which a page can filter the rows. It has the cells' index.
     """
 
     title: str
@@ -26,7 +26,7 @@ class Table:
     notes: Sequence[str] = ()
     key_columns: int = 0
     speedups: pd.Series | None = None
-    settings: pd.Series | None = None
+    settings: pd.DataFrame | None = None
 
     def shortened(self, max_rows: int) -> "Table":
         """Keep only so many rows: the worst and the best, or the first if they have no speedups."""
@@ -37,7 +37,7 @@ class Table:
         else:
             ranked, half = self.ranked().cells, max_rows // 2
             cells, which = pd.concat([ranked.head(half), ranked.tail(half)]), f"{half} worst and {half} best"
-        title = f"{self.title} (the {which} of {len(self.cells)} rows)".strip()
+        title = f"{self.title} (the {which} of {len(self.cells)} rows)"
         return Table(title, cells, self.notes, self.key_columns)
 
     def ranked(self) -> "Table":

@@ -76,10 +76,17 @@ def _decode(lines: list[str], index: int, column: int) -> Decoded | None:
             has_more = not next_row and index + line_count < len(lines)
             if not (ran_out and has_more):
                 return None
+            if _open_brackets(text[column:]) > MAX_DEPTH:  # Python 3.14's decoder goes far deeper
+                raise TooDeep(index + 1) from None
             line_count *= 8
         else:
             last_line_start = text.rfind("\n", column, end) + 1
             return Decoded(value, index + text.count("\n", column, end), end - last_line_start)
+
+
+def _open_brackets(text: str) -> int:
+    outside_strings = re.sub(r'"[^"]*"', "", text)
+    return sum(map(outside_strings.count, "{[")) - sum(map(outside_strings.count, "}]"))
 
 
 def _is_too_deep(value: Record) -> bool:

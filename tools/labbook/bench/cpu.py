@@ -46,6 +46,7 @@ class Cpu(Device):
     def is_held_up(self) -> bool:
         """Call an empty kernel on all threads for as long as a sample takes, and see whether it stalls."""
         nothing = np.empty(0, np.uint16)
+        read(nothing, self.cores, 1, 0)  # the first call compiles it
         moments = [time.perf_counter()]
         while moments[-1] - moments[0] < SAMPLE_SECONDS:
             read(nothing, self.cores, 1, 0)

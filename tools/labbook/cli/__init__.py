@@ -16,7 +16,7 @@ import typer
 from typer.core import TyperGroup
 
 from benchdata import InputError
-from labbook.cli import launching, pages, results
+from labbook.cli import files, launching, pages, results
 from labbook.cli.output import warn
 from labbook.errors import RunError, SideFailed
 
@@ -63,9 +63,9 @@ app.command()(results.read)
 app.command()(results.compare)
 app.command()(launching.run)
 app.command()(launching.replay)
-app.command()(launching.stand_in)
-app.command()(launching.tiny_model)
-app.command()(launching.cache)
+app.command()(files.stand_in)
+app.command()(files.tiny_model)
+app.command()(files.cache)
 app.command()(launching.bench)
 
 

@@ -35,7 +35,7 @@ BENCHMARK_NAME = re.compile("llama|bench|backend-ops")
 # These print through a thread that they do not wait for. On a busy machine, they can exit 0 without their
 # results, so such a launch is made again. llama-perplexity does the same.
 CAN_LOSE_LAST_LINES = {"llama-batched-bench", "llama-cli", "llama-completion"}
-ATTEMPTS = 8
+ATTEMPTS_FOR_LOST_LINES = 8
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from benchdata.table import Record
 from benchdata.text.privacy import without_secrets_of
 from labbook.errors import RunError, SideFailed, working_on_side
 from labbook.llamacpp import checking, stopping
-from labbook.llamacpp.commands import ATTEMPTS, CAN_LOSE_LAST_LINES, expected_rows
+from labbook.llamacpp.commands import ATTEMPTS_FOR_LOST_LINES, CAN_LOSE_LAST_LINES, expected_rows
 from labbook.llamacpp.fingerprints import Watch, watched_files
 from labbook.llamacpp.folder import FAILED_LOG, RunFolder, open_run
 from labbook.llamacpp.plan import Plan
@@ -36,7 +36,6 @@ def execute(
     *,
     compare_sides: CompareSides = compare,
     is_settled: IsSettled = stopping.has_no_unclear_row,
-    quiet: bool = False,
 ) -> list[str]:
     """Start or resume a run, and return the folders of its two sides.
 
@@ -46,12 +45,11 @@ def execute(
         compare_sides: Compares the sides' folders at each look, and after the first pair, where an error
             stops a useless run early.
         is_settled: Tells whether a run without a fixed number of launches can stop.
-        quiet: Show no progress.
     """
     out = out.expanduser()
     try:
         with open_run(out, plan) as folder, open_launcher() as launcher:
-            _Run(plan, folder, launcher, compare_sides, is_settled, quiet).finish()
+            _Run(plan, folder, launcher, compare_sides, is_settled).finish()
     except KeyboardInterrupt:
         print(f"Interrupted. {HOW_TO_RESUME}", file=sys.stderr)
         raise
@@ -69,7 +67,6 @@ class _Run:
     launcher: Launcher
     compare_sides: CompareSides
     is_settled: IsSettled
-    quiet: bool
 
     def __post_init__(self) -> None:
         self.commands = {side: self.plan.command(side) for side in SIDES}
@@ -86,13 +83,13 @@ class _Run:
         if self.folder.remaining() or "output" in record:
             self._check_output()
         if not self.folder.remaining() and not self._plan_next_look():
-            self._say(
+            _say(
                 f"Nothing is launched: {self.folder.path} is a finished run. "
                 "To measure anew, give another --out."
             )
             return
         if record["launches"]:
-            self._say(f"Resuming after {len(record['launches'])} of {2 * len(record['order'])} launches.")
+            _say(f"Resuming after {len(record['launches'])} of {2 * len(record['order'])} launches.")
         self._warm_up()
         self._launch_remaining()
         while self._plan_next_look():
@@ -106,7 +103,7 @@ class _Run:
         elif earlier and earlier["verdict"] != Output.NOT_CHECKED:
             return
         else:
-            self._say("Checking that both sides compute the same. --no-check skips this.")
+            _say("Checking that both sides compute the same. --no-check skips this.")
             sides = checking.Sides(self.commands, self.plan.built_tools, self.launcher, self.plan.timeout)
             finding = checking.check_output(sides)
             self._check_unchanged_files()
@@ -114,7 +111,7 @@ class _Run:
                 self.folder.write_output(self.folder.path / checking.LOG_FILE, bytes(sides.log))
         self.folder.record["output"] = asdict(finding)
         self.folder.save_record()
-        self._say(f"Output: {finding.verdict}.")
+        _say(f"Output: {finding.verdict}.")
 
     def _plan_next_look(self) -> bool:
         """Plan the launches up to the next look, unless the run is settled or they exceed its budget."""
@@ -123,21 +120,19 @@ class _Run:
             return False
         minutes = stopping.budget_needed(self.folder.record, pairs)
         if minutes > self.plan.budget:
-            self._say(
+            _say(
                 f"The run is not settled, and {pairs} pairs would exceed its budget. "
                 f"The same command with --budget {math.ceil(minutes)} or more goes on from here."
             )
             return False
-        self._say(f"Not settled yet: going on to {pairs} pairs.")
+        _say(f"Not settled yet: going on to {pairs} pairs.")
         self.folder.extend(pairs)
         return True
 
     def _launch_remaining(self) -> None:
         record = self.folder.record
         seconds_earlier, start = record.get("seconds", 0), time.monotonic()
-        with Progress(
-            "launches", 2 * len(record["order"]), len(record["launches"]), quiet=self.quiet
-        ) as progress:
+        with Progress("launches", 2 * len(record["order"]), len(record["launches"])) as progress:
             for side, number in self.folder.remaining():
                 launch, outcome, measurements = self._measure(side, number)
                 record["seconds"] = round(seconds_earlier + time.monotonic() - start, 3)
@@ -154,7 +149,7 @@ class _Run:
         sides = [side for _ in range(self.plan.warm_up) for side in SIDES]
         for number, side in enumerate(sides, 1):
             self._cool_down()
-            self._say(f"warm-up {number}/{len(sides)} ({side})")
+            _say(f"warm-up {number}/{len(sides)} ({side})")
             self._launch(side, "The warm-up")
 
     def _measure(self, side: str, number: int) -> tuple[Record, Outcome, list[Record]]:
@@ -191,7 +186,10 @@ class _Run:
     def _launch_until_whole(self, side: str) -> tuple[Outcome, list[Record], list[Problem]]:
         """Launch a side's command, and again if its last lines seem lost. A failed launch has no records."""
         command = self.commands[side]
-        for _ in range(ATTEMPTS if command.program_name in CAN_LOSE_LAST_LINES else 1):
+        for attempt in range(ATTEMPTS_FOR_LOST_LINES if command.program_name in CAN_LOSE_LAST_LINES else 1):
+            if attempt:
+                _say(f"--{side} exited without all of its results, so it is launched again.")
+                self._cool_down()
             with working_on_side(side):
                 outcome = self.launcher.launch(command, self.plan.timeout)
             self._check_unchanged_files()
@@ -218,7 +216,8 @@ class _Run:
         if expected is None or not 0 < printed < expected:
             return None
         return (
-            f"--{side} printed {printed} of {expected} rows. batched-bench skips those that need a larger -c."
+            f"--{side} printed {printed} of {expected} rows. "
+            "batched-bench skips those that need a larger -c, and on a busy machine it can lose its last one."
         )
 
     def _cool_down(self) -> None:
@@ -227,6 +226,6 @@ class _Run:
             time.sleep(self.plan.cool_down)
         self.has_launched = True
 
-    def _say(self, message: str) -> None:
-        if not self.quiet:
-            print(message, file=sys.stderr)
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -15,13 +15,12 @@ class Progress(tqdm):
 
     monitor_interval = 0  # tqdm's monitor thread would run during a launch
 
-    def __init__(self, name: str, total: int, done: int = 0, *, quiet: bool = False) -> None:
+    def __init__(self, name: str, total: int, done: int = 0) -> None:
         self.in_terminal = sys.stderr.isatty()
         super().__init__(
             desc=name,
             total=total,
             initial=done,
-            disable=quiet,
             bar_format=BAR_FORMAT if self.in_terminal else LOG_FORMAT,
             mininterval=0 if self.in_terminal else SECONDS_BETWEEN_LOG_LINES,
             miniters=1,
@@ -39,8 +38,6 @@ class Progress(tqdm):
 
     def print_note(self, note: str) -> None:
         """Print a line above the bar."""
-        if self.disable:
-            return
         if self.in_terminal:
             self.write(note, file=sys.stderr)
         else:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from pandas.api.types import is_scalar
+from pandas.api.types import is_bool, is_scalar
 
 from benchdata import InputError
 from benchdata.comparison import Comparison
@@ -17,7 +17,7 @@ from benchdata.comparison.gate import explain
 from benchdata.problems import Effect, with_effect
 from benchdata.settings import PLACES
 from benchdata.show.labels import describe
-from benchdata.table import Record, column, to_records
+from benchdata.table import Record, column, group_id, to_records
 from labbook.notebook.rules import RULES, Finding
 
 VERDICTS = {True: "holds", False: "does not hold", None: "cannot tell"}
@@ -85,7 +85,7 @@ def judge(comparison: Comparison, *claims: Claim) -> Verdicts:
 
     End a cell with this call, so that the verdicts are shown and go into the page's JSON file.
     """
-    if not isinstance(comparison, Comparison) or not claims or not all(isinstance(c, Claim) for c in claims):
+    if not isinstance(comparison, Comparison) or not all(isinstance(claim, Claim) for claim in claims):
         raise InputError(
             "judge takes a comparison first, and then its claims, as in "
             'judge(comparison, Claim("It is faster.", comparison.rows, "gain")).'
@@ -122,6 +122,8 @@ def _setup_names(rows: pd.DataFrame, all_rows: pd.DataFrame) -> "np.ndarray[Any,
     else:
         rows = rows.rename(columns={"side": "setup"})
         varying = [name for name in [*PLACES, "label", "path"] if column(all_rows, name).nunique() > 1]
+        if column(all_rows, "file").groupby(group_id(all_rows, ["side", *varying])).nunique().max() > 1:
+            varying.append("file")  # several files have the same model's name
         columns = [name for name in ["setup", *varying] if name in rows]
     return np.array([describe(row, columns) or "any" for _, row in rows.iterrows()], object)
 
@@ -154,6 +156,11 @@ def _apply_rule(claim: Claim, rows: pd.DataFrame, comparison: Comparison) -> Fin
         raise InputError(
             f"{claim.statement!r}: the rule gave an answer for each row, and must give one for them all: "
             "True, False or None. End it with .all() or .any(), as in (rows.speedup > 1).all()."
+        )
+    if not is_bool(answer) and pd.notna(answer):
+        raise InputError(
+            f"{claim.statement!r}: the rule gave {answer}, and must give True, False or None, "
+            "as rows.speedup.mean() > 1 does."
         )
     holds = None if pd.isna(answer) else bool(answer)
     return holds, f"Rule: {inspect.getdoc(claim.rule) or 'a function without a docstring.'}"

@@ -49,8 +49,7 @@ def set_theme() -> None:
 
 
 def _as_table(frame: pd.DataFrame) -> str:
-    max_rows = pd.get_option("display.max_rows") or len(frame)
-    return html.table(flat_table(frame).shortened(max_rows))
+    return html.table(flat_table(frame, pd.get_option("display.max_rows") or None))
 
 
 def _as_png(figure: Figure) -> tuple[bytes, Record] | None:

@@ -15,6 +15,7 @@ from nbconvert.filters import strip_ansi
 from nbformat import NotebookNode
 
 CELL_SECONDS = 1800
+QUIET_KERNEL = "--IPKernelApp.log_level=CRITICAL"  # on a busy machine, it logs its own shutdown as an error
 MAX_SOCKET_FOLDER_BYTES = 70  # the whole path of a socket may have about 100
 
 
@@ -45,6 +46,7 @@ def execute(
                 kernel_manager_class=OwnKernel,
                 progress_bar=progress and {"desc": notebook.stem, "leave": False},
                 execution_timeout=CELL_SECONDS,
+                extra_arguments=[QUIET_KERNEL],
                 request_save_on_cell_execute=False,
             )
         except papermill.PapermillExecutionError:

@@ -1,6 +1,7 @@
 """What a page adds to its notebook, and leaves out, by the cells' tags and the facts in their outputs."""
 
 import re
+from collections import Counter
 from copy import deepcopy
 
 from markupsafe import Markup, escape
@@ -10,10 +11,12 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from benchdata.show import html
 from benchdata.table import Record
 from labbook.pages.catalogue import parameters
-from labbook.pages.claims import tally
 
-CLAIMS = Markup('<div class="glance"><p>The claims, on these results:</p><ul>{}</ul></div>')
-CLAIM = Markup("<em>{}</em> <strong>{}</strong>")
+CLAIMS = Markup(
+    '<div class="glance"><p>The claims on these results, which only launches in turn can confirm:</p>'
+    "<ul>{}</ul></div>"
+)
+CLAIM = Markup("<em>{}</em> <strong>{}.</strong>")
 EXAMPLE = "Computed from the example: nothing here is measured."
 PULL_REQUEST = re.compile(r"(?<= )#(\d+)")
 LINK = r'<a href="https://github.com/ggml-org/llama.cpp/pull/\1">#\1</a>'
@@ -35,12 +38,16 @@ def results(notebook: NotebookNode) -> Record:
 def for_page(notebook: NotebookNode) -> NotebookNode:
     """Return a copy with captions and a colophon, and without the cells that are not for this page."""
     page = deepcopy(notebook)
-    hidden = {"notebook-only"} if _is_posted(page) else {"notebook-only", "posted"}
+    is_posted = all(facts.get("posted", True) for facts in _all_facts(page))
+    hidden = {"notebook-only"} if is_posted else {"notebook-only", "posted"}
     page.cells = [cell for cell in page.cells if hidden.isdisjoint(_tags(cell))]
 
     colophon = _colophon(page)
     _add_captions(page, has_colophon=bool(colophon))
-    _put_answer_first(page)
+    if any("answer" in _tags(cell) for cell in page.cells):
+        _move_answers_up(page)
+    else:
+        _list_claims(page)
     if colophon:
         colophon["Parameters"] = _parameter_lines(parameters(notebook))
         ending = new_code_cell(metadata={"transient": {"remove_source": True}})
@@ -58,33 +65,31 @@ def _colophon(page: NotebookNode) -> dict[str, list[str]]:
     return sections
 
 
-def _put_answer_first(page: NotebookNode) -> None:
-    """Move the cells tagged `answer` below the first note on whose results these are.
-
-    Without such cells, the reader's own results get a list of the claims there.
-    """
-    notes = [cell for cell in page.cells if any("posted" in facts for facts in _facts(cell))]
-    answers = [cell for cell in page.cells if "answer" in _tags(cell) and cell not in notes]
-    if notes and answers:
-        others = [cell for cell in page.cells if cell not in answers]
-        place = others.index(notes[0]) + 1
-        page.cells = [*others[:place], *answers, *others[place:]]
-    elif claims(page) and not _is_posted(page):
-        _append(notes[0], _list_claims(claims(page)))
+def _move_answers_up(page: NotebookNode) -> None:
+    """Move the cells tagged `answer` below the first note on whose results these are."""
+    origin = next((cell for cell in page.cells if any("posted" in facts for facts in _facts(cell))), None)
+    if origin is None:
+        return
+    answers = [cell for cell in page.cells if "answer" in _tags(cell) and cell is not origin]
+    others = [cell for cell in page.cells if cell not in answers]
+    place = others.index(origin) + 1
+    page.cells = [*others[:place], *answers, *others[place:]]
 
 
-def _list_claims(judged: list[Record]) -> Markup:
-    """State each claim with its verdict, or with a count where it has several."""
+def _list_claims(page: NotebookNode) -> None:
+    """State each claim with its verdicts, below the first note that the results are the reader's own."""
+    judged = claims(page)
     lines = []
     for statement in dict.fromkeys(claim["claim"] for claim in judged):
-        own = [claim for claim in judged if claim["claim"] == statement]
-        verdict = tally(own) if len(own) > 1 else own[0]["verdict"]
-        lines.append(CLAIM.format(statement, f"{verdict.capitalize()}."))
-    return CLAIMS.format(html.list_items(lines))
-
-
-def _is_posted(notebook: NotebookNode) -> bool:
-    return all(facts.get("posted", True) for facts in _all_facts(notebook))
+        verdicts = Counter(claim["verdict"] for claim in judged if claim["claim"] == statement)
+        counted = [
+            f"{verdict} in {count} of {verdicts.total()} set-ups" for verdict, count in verdicts.items()
+        ]
+        words = ", ".join(counted if verdicts.total() > 1 else verdicts)
+        lines.append(CLAIM.format(statement, words.capitalize()))
+    origins = [cell for cell in page.cells if any(facts.get("posted") is False for facts in _facts(cell))]
+    if lines and origins:
+        _append(origins[0], CLAIMS.format(html.list_items(lines)))
 
 
 def _add_captions(page: NotebookNode, has_colophon: bool) -> None:

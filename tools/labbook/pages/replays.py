@@ -7,7 +7,7 @@ from benchdata.formats.runs import SIDES
 from labbook.locations import DATA
 from labbook.pages import catalogue
 from labbook.pages.build import build_notebooks
-from labbook.pages.starter import TEMPLATES
+from labbook.pages.frame import TEMPLATES
 
 PLAIN_PAGE = TEMPLATES / "replay.ipynb"
 

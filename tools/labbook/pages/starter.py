@@ -11,10 +11,9 @@ from benchdata import InputError
 from benchdata.comparison import compare
 from benchdata.reading import expanded, load
 from benchdata.show.exports import escape
+from labbook.pages.frame import TEMPLATES
 from labbook.posts import POST_FILE, check_url, describe_post
 from labbook.writing import is_free, write_whole
-
-TEMPLATES = Path(__file__).with_name("templates")
 
 
 def write_study(name: str, paths: list[str]) -> Path:

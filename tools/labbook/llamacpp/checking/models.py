@@ -10,7 +10,7 @@ from pathlib import Path
 from benchdata.formats.runs import Output
 from labbook.llamacpp.checking.setups import Setup, is_quantised
 from labbook.llamacpp.checking.tools import LOG_FILE, PERPLEXITY, CannotCheck, Finding, Sides
-from labbook.llamacpp.commands import ATTEMPTS
+from labbook.llamacpp.commands import ATTEMPTS_FOR_LOST_LINES
 from labbook.llamacpp.processes import find_benchmark
 from labbook.locations import DATA
 
@@ -42,7 +42,7 @@ class Divergence:
     def describe(self, where: str) -> str:
         return (
             f"The mean KL divergence from the baseline is {self.value:.6f}, {where}. "
-            f"The baseline's own rounding gives {self.yardstick:.6f}."
+            f"The baseline's own rounding gives {self.yardstick:.6f}, and {TOLERANCE} times that is allowed."
         )
 
 
@@ -132,7 +132,7 @@ class Perplexity:
 
     def divergence(self, side: str, setup: Setup, options: list[str], predictions: Path) -> float:
         """Return the mean KL divergence of a side from saved predictions."""
-        for _ in range(ATTEMPTS):
+        for _ in range(ATTEMPTS_FOR_LOST_LINES):
             text = self._launch(
                 side, setup, [*options, "--kl-divergence-base", str(predictions), "--kl-divergence"]
             )

@@ -21,9 +21,11 @@ function measure(table) {
 
 // The speedup and all columns after it stay at the right edge while the rest scrolls, if they leave it room.
 function pinAnswer(table, box, overflows) {
-  const headers = headersOf(table), start = headers.findIndex((header) => header.textContent === "speedup");
+  const headers = headersOf(table);
+  const start = headers.findIndex((header) => header.textContent === "speedup");
   if (start < 1) return;
-  const answer = headers.slice(start), widths = answer.map((header) => header.getBoundingClientRect().width);
+  const answer = headers.slice(start);
+  const widths = answer.map((header) => header.getBoundingClientRect().width);
   let right = widths.reduce((sum, width) => sum + width);
   const isPinned = overflows && right < MAX_PINNED * box.clientWidth;
   answer.forEach((header, n) => {
@@ -56,7 +58,8 @@ function watchOverflow(table, box) {
   const observer = new ResizeObserver(() => {
     const overflows = box.scrollWidth > box.clientWidth + 1;
     hint.hidden = !overflows;
-    overflows ? (box.tabIndex = 0) : box.removeAttribute("tabindex");
+    if (overflows) box.tabIndex = 0;
+    else box.removeAttribute("tabindex");
     pinAnswer(table, box, overflows);
     blurCutNumbers(table, box);
   });
@@ -65,47 +68,69 @@ function watchOverflow(table, box) {
 }
 
 // Split a text as a row's name is written: `after: llama 7B, fa=1`.
-const wordsOf = (text) => text.toLowerCase().split(/[\s,:]+/).filter(Boolean);
+const wordsOf = (text) => text.toLowerCase().split(/[\s,:*]+/).filter(Boolean);
+const CONDITION = /^(.+?)(!=|<=|>=|=|<|>)(.*)$/;
+const OPERATORS = {
+  "=": (text, value) => wordsOf(text).includes(value),
+  "!=": (text, value) => !wordsOf(text).includes(value),
+  "<": (text, value) => parseFloat(text) < value,
+  "<=": (text, value) => parseFloat(text) <= value,
+  ">": (text, value) => parseFloat(text) > value,
+  ">=": (text, value) => parseFloat(text) >= value,
+};
+
+// A row's settings and cells, each under its name, in small letters.
+function fieldsOf(row, headers) {
+  const settings = Object.entries(JSON.parse(row.dataset.settings ?? "{}"));
+  const cells = [...row.cells].map((cell, n) => [headers[n].textContent, cell.textContent]);
+  return new Map([...settings, ...cells].map(([name, text]) => [name.toLowerCase(), text.toLowerCase()]));
+}
+
+// A word of the filter is a condition such as `fa=1`, or else any part of a field.
+function matches(fields, word) {
+  const [, name, operator, value] = word.match(CONDITION) ?? [];
+  if (fields.has(name)) return !value || OPERATORS[operator](fields.get(name), value);
+  return [...fields.values()].some((text) => text.includes(word));
+}
 
 function addFilter(table, box) {
-  const rows = [...table.tBodies[0].rows], headers = headersOf(table);
-  const texts = rows.map((row) => {
-    const cells = [...row.cells].map((cell, n) => [headers[n].textContent, cell.textContent]);
-    const settings = row.dataset.settings ?? "";
-    return {
-      plain: `${settings} ${cells.map(([, text]) => text).join(" ")}`.toLowerCase(),
-      named: wordsOf(`${settings} ${cells.map((cell) => cell.join("=")).join(" ")}`),
-    };
-  });
-  // `B=1` must not find B=16. Any other word may be part of a longer one.
-  const has = (text, word) => (/=./.test(word) ? text.named.includes(word) : text.plain.includes(word));
-  const field = make("input", { type: "search", placeholder: "Filter rows, as in fa=1", ariaLabel: "Filter rows" });
+  const rows = [...table.tBodies[0].rows];
+  const fields = rows.map((row) => fieldsOf(row, headersOf(table)));
+  const input = make("input", { type: "search", placeholder: "Filter rows, as in fa=1", ariaLabel: "Filter rows" });
   const count = make("output", { value: `${rows.length} rows` });
-  field.oninput = () => {
-    const wanted = wordsOf(field.value);
-    rows.forEach((row, n) => (row.hidden = !wanted.every((word) => has(texts[n], word))));
-    count.value = `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows`;
+  input.oninput = () => {
+    const words = wordsOf(input.value);
+    rows.forEach((row, n) => (row.hidden = !words.every((word) => matches(fields[n], word))));
+    const found = rows.filter((row) => !row.hidden).length;
+    const unknown = words.map((word) => word.match(CONDITION)?.[1]).find((name) => name && !fields[0].has(name));
+    count.value = unknown && !found ? `This table has no column "${unknown}"` : `${found} of ${rows.length} rows`;
   };
   const tools = make("p", { className: "filter" });
-  tools.append(field, count);
+  tools.append(input, count);
   box.before(tools);
 }
 
+const compareText = new Intl.Collator("en", { numeric: true }).compare;
+
+function compareCells(a, b) {
+  const difference = parseFloat(a) - parseFloat(b);
+  const differAsNumbers = difference !== 0 && !Number.isNaN(difference);
+  return differAsNumbers ? difference : compareText(a, b);
+}
+
 function addSorting(table) {
-  const body = table.tBodies[0], rows = [...body.rows], headers = headersOf(table);
-  const natural = new Intl.Collator("en", { numeric: true }).compare;
-  headers.forEach((header, column) => {
-    if (!header.textContent) return;
+  const body = table.tBodies[0];
+  const headers = headersOf(table);
+  for (const header of headers.filter((header) => header.textContent)) {
     header.replaceChildren(make("button", { textContent: header.textContent }));
     header.onclick = () => {
       const sign = header.ariaSort === "ascending" ? -1 : 1;
       for (const other of headers) other.ariaSort = null;
       header.ariaSort = sign > 0 ? "ascending" : "descending";
-      const keyed = rows.map((row) => [row.cells[column].textContent, row]);
-      keyed.sort(([a], [b]) => sign * (parseFloat(a) - parseFloat(b) || natural(a, b)));
-      body.replaceChildren(...keyed.map(([, row]) => row));
+      const textOf = (row) => row.cells[header.cellIndex].textContent;
+      body.append(...[...body.rows].sort((a, b) => sign * compareCells(textOf(a), textOf(b))));
     };
-  });
+  }
 }
 
 // A dialog closes on Escape by itself, and gives the focus back.
@@ -117,6 +142,7 @@ function enlarge(image) {
   dialog.onclose = () => dialog.remove();
   document.body.append(dialog);
   dialog.showModal();
+  dialog.scrollLeft = (dialog.scrollWidth - dialog.clientWidth) / 2;
 }
 
 for (const table of document.querySelectorAll("main table")) {
