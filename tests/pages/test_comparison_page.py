@@ -2,7 +2,6 @@
 
 import io
 
-import pypdf
 import pytest
 
 import labbook
@@ -96,6 +95,7 @@ def test_a_long_and_wide_table_keeps_its_header_and_its_answer_in_view(report, b
 
 @pytest.mark.browser
 def test_the_header_is_printed_on_each_sheet_of_the_table(report, browser):
+    pypdf = pytest.importorskip("pypdf")
     with browser.visit(report) as tab:
         sheets = [sheet.extract_text() for sheet in pypdf.PdfReader(io.BytesIO(tab.pdf(format="A4"))).pages]
     with_rows = [sheet for sheet in sheets if "same*" in sheet]
