@@ -112,3 +112,7 @@ def test_the_compare_cell(tmp_path):
         "compare", "--by heading", f"A {{x}}\n{bench({'tg8': 5})}B\n{bench({'tg8': 10})}"
     )
     assert (comparison.baseline, list(comparison.rows["speedup"])) == ("A {x}", [2])
+    with pytest.raises(labbook.InputError, match="write 'before' and 'after' above"):
+        shell.run_cell_magic("compare", "", f"{bench({'tg8': 5})}\n{bench({'tg8': 10})}")
+    labelled = shell.run_cell_magic("compare", "", "before\ntg128: 50.0 t/s\nafter\ntg128: 65.0 t/s")
+    assert list(labelled.rows["speedup"]) == [1.3]
