@@ -2,13 +2,13 @@
 
 import json
 import re
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchdata import InputError
 from benchdata.formats.runs import has_shape
 from benchdata.table import Record
+from labbook.toml_files import read_toml
 
 POST_FILE = "post.toml"
 SHAPE = {
@@ -55,10 +55,7 @@ def read_post(folder: Path) -> Post:
     file = folder / POST_FILE
     if not file.is_file():
         raise InputError(f"There is no {file}. labbook new NAME PATH... --url URL --author NAME writes one.")
-    try:
-        fields = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{file} is no TOML file: {error}") from None
+    fields = read_toml(file)
     has_unknown = any(name not in SHAPE and f"{name}?" not in SHAPE for name in fields)
     if has_unknown or not has_shape(fields, SHAPE) or not fields["setups"]:
         example = describe_post("https://…", "name", "old.txt", "new.txt")

@@ -55,11 +55,11 @@ def unpaired_table(unpaired: pd.DataFrame, paired: pd.DataFrame, max_rows: int =
 
     Each is named by the settings that tell it from the others, and from the `paired` rows.
     """
+    all_rows = pd.concat([unpaired, paired])
     records = []
     for tool, group in unpaired.head(max_rows).groupby("tool", sort=False):
         rows = with_test_names(drop_empty_columns(group))
-        all_of_tool = select(pd.concat([unpaired, paired]), tool=tool)
-        wanted = NAMED_IF_UNPAIRED.union(_key_columns(all_of_tool))
+        wanted = NAMED_IF_UNPAIRED.union(_key_columns(select(all_rows, tool=tool)))
         if "phase" not in rows:
             wanted.add("test")
         names = [name for name in rows if name in wanted]
@@ -99,7 +99,7 @@ def _speedup_table(rows: pd.DataFrame, baseline: str, threshold: float) -> Table
     notes = _notes_on_means(rows)
     if shared := _note_on_shared(rows):
         notes.append(shared)
-    settings = rows.filter(["side", "phase", *filter(is_setting, rows)]).map(format_cell)
+    settings = rows.filter(["side", "phase", *filter(is_setting, rows)])
     return Table(f"{tool}: {baseline} → {side}", cells, notes, len(key_columns), rows["speedup"], settings)
 
 

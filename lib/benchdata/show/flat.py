@@ -20,12 +20,9 @@ def flat_table(frame: pd.DataFrame, max_rows: int | None = None) -> Table:
     Row numbers are left out, and a gap is an empty cell. Beyond `max_rows`, the title says what is missing.
     """
     frame = _with_index_as_columns(frame.set_axis(_headers(frame.columns), axis="columns"))
-    columns = _columns(frame)
+    columns, constant = _split_off_constant_labels(frame)
     notes = ["There are no rows."] if frame.empty else []
-
-    constant = [column for column in columns if _is_constant_label(column)]
-    if len(frame) > 1 and len(columns) > NARROW and 0 < len(constant) < len(columns):
-        columns = [column for column in columns if not _is_constant_label(column)]
+    if constant:
         shared = [f"{column.name}={_format(column.iloc[0]) or 'empty'}" for column in constant]
         notes.append(f"All rows: {', '.join(shared)}.")
 
@@ -35,6 +32,21 @@ def flat_table(frame: pd.DataFrame, max_rows: int | None = None) -> Table:
     cells.columns = [column.name for column in columns]
     is_cut = max_rows is not None and len(frame) > max_rows
     return Table(f"The first {max_rows} of {len(frame)} rows" if is_cut else "", cells, notes)
+
+
+def _split_off_constant_labels(frame: pd.DataFrame) -> tuple[list[pd.Series], list[pd.Series]]:
+    """Return the columns to show, and those for the note. One row or a narrow table keeps them all."""
+    columns = _columns(frame)
+    if len(frame) < 2 or len(columns) <= NARROW:
+        return columns, []
+    shown: list[pd.Series] = []
+    constant: list[pd.Series] = []
+    for column in columns:
+        if _is_constant_label(column):
+            constant.append(column)
+        else:
+            shown.append(column)
+    return (shown, constant) if shown else (columns, [])
 
 
 def _columns(frame: pd.DataFrame) -> list[pd.Series]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from markupsafe import Markup, escape
 
 from benchdata.show.table import Table
+from benchdata.table import format_cell
 
 MARKS = {"slower": "▼", "faster": "▲"}
 MAX_UNRANKED_ROWS = 20
@@ -17,7 +18,7 @@ def table(shown: Table) -> Markup:
     if len(shown.cells) > MAX_UNRANKED_ROWS:
         shown = shown.ranked()
     head = _row(shown, "th", shown.headers) if shown.headers else Markup()
-    settings = {} if shown.settings is None else shown.settings.to_dict("index")
+    settings = {} if shown.settings is None else shown.settings.map(format_cell).to_dict("index")
     body = Markup().join(
         _row(shown, "td", cells, settings.get(label))
         for label, cells in zip(shown.cells.index, shown.body, strict=True)

@@ -18,7 +18,7 @@ class Table:
 
     - key_columns: how many columns at the left say what a row is about.
     - speedups: that of each row, in a table of a comparison.
-    - settings: all settings as text, by which a page can filter the rows. It has the cells' index.
+    - settings: all settings, by which a page can filter the rows. It has the cells' index.
     """
 
     title: str

@@ -1,6 +1,5 @@
 """A recipe: the two sides of a replay, and what is launched on them. docs/recipes.md has its fields."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from benchdata.table import Record
 from labbook.llamacpp.hardware import REQUIREMENTS
 from labbook.llamacpp.sources import Patch, diff_against, find_commit, read_file
 from labbook.locations import DATA
+from labbook.toml_files import read_toml
 
 RECIPES = DATA / "replays"
 EDIT = {"files": [str], "old": str, "new": str}
@@ -142,10 +142,7 @@ def find_recipe(name: str, on: str | None, has_repo: bool = False) -> Recipe:
         has_repo: Whether the user gave a clone of llama.cpp.
     """
     file = _find_file(name)
-    try:
-        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{file} is no TOML file: {error}") from None
+    tables = read_toml(file)
     if not tables or not all(isinstance(table, dict) for table in tables.values()):
         raise InputError(f"{file} must have its fields under a heading: [cpu], [vulkan] or [posted].")
     if on is None:
