@@ -10,14 +10,22 @@ dependencies:
   - filelock>=3.12
   - gguf>=0.16
   - ipykernel>=6.29
+  - ipython>=8.12
+  - jinja2>=3.1
+  - jupyter_client>=8
   - jupyterlab>=4.2
+  - llvmlite
+  - markupsafe>=2.1
   - matplotlib-base>=3.9
   - nbconvert>=7.16.5
+  - nbformat>=5.7
   - numba>=0.62
   - numpy>=2
   - pandas>=2.2.2
   - papermill>=2.6
   - platformdirs>=4
+  - pydantic>=2.7
+  - pygments>=2.13
   - rich>=13.7
   - scipy>=1.13
   - seaborn>=0.13.2

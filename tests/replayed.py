@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import labbook
-from benchdata.formats.runs import read_record
+from benchdata.formats.run_record import read_record
 from page_reader import Page
 
 WHOLE_KERNEL = """
@@ -21,8 +21,8 @@ if __name__ == "__main__":
         replay = ["replay", "pr19025", "--launches", "5", "--out", out]
         subprocess.run([sys.executable, "-m", "labbook", *replay], check=True)
 
-        before, after = read_record(Path(out, "model"))["commands"].values()
-        assert before != after, "the switch did not reach the commands"
+        before, after = read_record(Path(out, "model")).sides
+        assert before.command != after.command, "the switch did not reach the commands"
         comparison = labbook.compare(Path(out, "model"))
         assert comparison.output == "matches", comparison
         rows = comparison.rows
@@ -39,6 +39,6 @@ if __name__ == "__main__":
             [sys.executable, "-m", "labbook", "replay", recipe, "--out", Path(out, "whole")], check=True
         )
         assert labbook.compare(Path(out, "whole", "model")).output == "matches"
-        libraries = read_record(Path(out, "whole", "model"))["libraries"]
-        assert libraries["before"] != libraries["after"], "the change did not reach the build"
+        before, after = read_record(Path(out, "whole", "model")).sides
+        assert before.libraries != after.libraries, "the change did not reach the build"
     print("The replay works.")

@@ -71,3 +71,31 @@ def jsonl(rates, seconds, commit="a", **fields):
         for r, s in zip(rates, seconds, strict=True)
     ]
     return "".join(json.dumps(named | row) + "\n" for row in rows)
+
+
+def server_log(requests, clock="0.11.107.311 I "):
+    """A whole log of llama-server, from a (prompt tokens, generated t/s) for each request."""
+    log = (
+        f"{clock}system_info: n_threads = 2 (n_threads_batch = 2) / 2 | CPU : SSE3 = 1 | AVX = 1 | \n"
+        f"{clock}srv    load_model: loading model 'models/m.gguf'\n"
+        f"{clock}srv    load_model: initializing, n_slots = 4, n_ctx_slot = 8192, kv_unified = 'true'\n"
+        f"{clock}srv          init: chat template, example_format: '<|start|>system\n\n# Channels\n\nHi\n'\n"
+    )
+    for task, (tokens, rate) in enumerate(requests):
+        slot = f"{clock}slot print_timing: id  0 | task {task} |"
+        ms = 100_000 / rate
+        log += (
+            f"{clock}slot launch_slot_: id  0 | task {task} | processing task, is_child = 0\n"
+            f"{slot} prompt processing, n_tokens = 256, progress = 0.50, t = 1 s / 256 tokens per second\n"
+            f"{slot} n_decoded =     50, tg =  {rate + 0.4:.2f} t/s, tg_3s =  {rate + 0.7:.2f} t/s\n"
+            f"{slot} prompt eval time = {tokens * 1.25:10.2f} ms / {tokens:5} tokens "
+            "(    1.25 ms per token,   800.00 tokens per second)\n"
+            f"{slot}        eval time = {ms:10.2f} ms /   100 tokens "
+            f"({ms / 100:8.2f} ms per token, {rate:8.2f} tokens per second)\n"
+            f"{slot}       total time = {ms + tokens * 1.25:10.2f} ms / {tokens + 100:5} tokens\n"
+            f"{slot}    graphs reused =        157\n"
+            f"{slot} draft acceptance = 0.57000 (   57 accepted /   100 generated)\n"
+            f"{clock}slot      release: id  0 | task {task} | stop processing: n_tokens = 9, truncated = 0\n"
+            f"{clock}srv  update_slots: all slots are idle\n"
+        )
+    return log + f"{clock}llama_memory_breakdown_print: |   - Host | 30196 = 28468 + (1300) +  427 |\n"

@@ -6,12 +6,14 @@ import json
 import pytest
 
 import labbook
+from benchdata.problems import Kind
 from benchdata.table import to_records
 from page_reader import HOLDS, Page
-from samples import INPUTS
+from samples import INPUTS, kinds
 
 RELEASE = INPUTS / "release-1"
 LATER = INPUTS / "release-677fc57"
+LATEST = INPUTS / "release-969e89c"
 
 
 @pytest.mark.parametrize("name", ["read.json", "saved-run.json", "bench.json"])
@@ -43,6 +45,35 @@ def test_a_run_of_two_builds_keeps_its_commits():
     assert "slow at 3f45af788" in comparison.about[0]
 
 
+def test_a_checked_run_keeps_its_ranges_and_says_what_its_check_covered():
+    comparison = labbook.compare(LATEST / "run")
+    assert comparison.rows[["speedup", "low", "high"]].round(3).to_numpy().tolist() == [
+        [1.416, 1.252, 1.6],
+        [1.26, 1.017, 1.561],
+    ]
+    assert (comparison.output, comparison.gate().passes) == ("matches", True)
+    assert comparison.about[-1].endswith("only 1,024 tokens, as one sequence.")
+
+
 def test_a_study_still_builds(labbook_command, tmp_path):
     assert labbook_command("build", LATER / "study.ipynb", "--out", tmp_path).status == 0
     assert Page(tmp_path / "study.html").verdicts == [HOLDS, HOLDS]
+
+
+@pytest.mark.parametrize("name", ["hand-made.csv", "hand-made.json"])
+def test_a_hand_made_table_that_was_saved_as_llama_benchs_opens_and_pairs(write, name):
+    saved = labbook.read(LATEST / name)
+    assert (set(saved["tool"]), list(saved["value"]), kinds(saved)) == (
+        {"llama-bench"},
+        [400, 10],
+        [Kind.NOT_READ],
+    )
+    today = write("today.md", "| test | t/s |\n| pp8 | 800 |\n| tg8 | 20 |\n")
+    assert list(labbook.compare(saved, today).rows["speedup"]) == [2, 2]
+
+
+def test_a_run_of_bare_figures_opens_with_the_unit_that_it_asks_for():
+    with pytest.raises(labbook.InputError, match="--unit t/s"):
+        labbook.compare(LATEST / "bare-run")
+    [row] = labbook.compare(LATEST / "bare-run", unit="t/s").rows.itertuples()
+    assert (round(row.speedup, 1), row.confirmed) == (2, True)

@@ -11,7 +11,7 @@ import pandas as pd
 from benchdata.formats.defaults import with_defaults
 from benchdata.formats.extras import with_extras
 from benchdata.table import COMMIT, REQUEST, ROUND, column, group_id, order_columns, setup_id
-from benchdata.text.side_words import in_file_name
+from benchdata.text.side_words import in_file_names
 
 
 def identify(rows: pd.DataFrame, as_launches: bool = False) -> pd.DataFrame:
@@ -22,22 +22,19 @@ def identify(rows: pd.DataFrame, as_launches: bool = False) -> pd.DataFrame:
     """
     rows = with_gaps_filled(with_extras(rows.reset_index(drop=True)))
     files = file_names(rows)
-    # A name that came from the file's name is set aside, so that it cannot tell launches apart.
-    old_names = column(rows, "name").astype(object)
-    is_from_file = (old_names == files["stem"]) | (old_names == files["rest"])
-    rows = rows.drop(columns="name", errors="ignore").assign(name=old_names.mask(is_from_file))
-
     if rows["side"].nunique() < 2 and files["side"].nunique() >= 2:  # labels in the text come first
         rows["side"] = files["side"].infer_objects()
+
+    # A name that came from the file's name is set aside, so that it cannot tell launches apart.
+    names = column(rows, "name").astype(object)
+    is_named_by_file = (names == files["stem"]) | (names == files["rest"])
+    rows = rows.drop(columns="name", errors="ignore").assign(name=names.mask(is_named_by_file))
     rows["launch"] = _launch_numbers(rows, as_launches)
 
     # Equal rows that are not launches may be from different machines, so they get their file's name.
-    needs_name = is_from_file
-    if _files_overlap(rows):
-        needs_name = is_from_file | old_names.isna()
-    side_goes_without_saying = (rows["side"] == files["side"]) | (files["side"].nunique(dropna=False) == 1)
-    new_names = files["rest"].where(side_goes_without_saying | (old_names == files["rest"]), files["stem"])
-    rows["name"] = rows["name"].mask(needs_name & rows["launch"].isna(), new_names).infer_objects()
+    needs_name = is_named_by_file | (names.isna() & _files_overlap(rows))
+    needs_name &= rows["launch"].isna()
+    rows["name"] = rows["name"].mask(needs_name, _names_of_files(rows, files, names)).infer_objects()
     return order_columns(rows)
 
 
@@ -54,14 +51,23 @@ def with_gaps_filled(rows: pd.DataFrame, *also: str) -> pd.DataFrame:
 
 def file_names(rows: pd.DataFrame) -> pd.DataFrame:
     """Take each row's file name apart. `gen4-before.txt` has that `stem`, the `side` before, `rest` gen4."""
+    stems = {source: Path(str(source)).stem for source in rows["source"].dropna().unique()}
+    labels = in_file_names(set(stems.values()))
     parts = {}
-    for source in rows["source"].dropna().unique():
-        stem = Path(str(source)).stem
-        label = in_file_name(stem)
+    for source, stem in stems.items():
+        label = labels[stem]
         rest = label.rest if label.side else stem
         parts[source] = (stem, label.side, rest or None)
     by_source = pd.DataFrame(list(parts.values()), list(parts), ["stem", "side", "rest"], dtype=object)
     return by_source.reindex(rows["source"]).set_axis(rows.index)
+
+
+def _names_of_files(rows: pd.DataFrame, files: pd.DataFrame, earlier_names: pd.Series) -> pd.Series:
+    """Name each row by its file. The name keeps its side's word only where that says something more."""
+    is_the_rows_side = rows["side"] == files["side"]
+    is_every_files_side = files["side"].nunique(dropna=False) == 1
+    was_left_out_before = earlier_names == files["rest"]
+    return files["rest"].where(is_the_rows_side | is_every_files_side | was_left_out_before, files["stem"])
 
 
 def _files_overlap(rows: pd.DataFrame) -> bool:
@@ -80,8 +86,9 @@ def _launch_numbers(rows: pd.DataFrame, as_launches: bool) -> pd.Series:
         return rows["launch"]
 
     has_clock = shows_launch | column(rows, ROUND).notna()
-    # Adding the row count keeps the two kinds of id apart.
-    launch_id = _launch_id_by_time(rows).where(has_clock, len(rows) + _launch_id_by_place(rows))
+    launch_id = _launch_id_by_time(rows)
+    if as_launches:  # adding the row count keeps the two kinds of id apart
+        launch_id = launch_id.where(has_clock, len(rows) + _launch_id_by_place(rows))
     build_id = setup_id(rows, "side", COMMIT)
     shares_number = launch_id.groupby([build_id, rows["launch"]], dropna=False).transform("nunique") > 1
     build_needs_numbers = (rows["launch"].isna() | shares_number).groupby(build_id).transform("any")
@@ -105,13 +112,16 @@ def _launch_id_by_place(rows: pd.DataFrame) -> pd.Series:
 
     Copies, which agree in every value, get one id.
     """
-    table_line = column(rows, "info_table").astype(float)
-    place = table_line.fillna(rows["line"].astype(float))
-    place = place.mask(column(rows, REQUEST).notna())
-    values = (rows["value"].map(str) + "±" + rows["stddev"].map(str) + " ").astype(object)
-    file_values = values.groupby(group_id(rows, ["source"])).transform("".join)
-    place_values = values.groupby(group_id(rows.assign(place=place), ["source", "place"])).transform("".join)
+    is_in_table = column(rows, "info_table").notna()
+    line = rows["line"].where(~is_in_table & column(rows, REQUEST).isna())
     # A line has too few values to tell a copy from a coincidence, so its whole file must agree.
-    line_in_file = file_values.map(hash).map(str) + place.map(str)
-    ids, _ = pd.factorize(place_values.where(table_line.notna(), line_in_file))
-    return pd.Series(ids, rows.index)
+    content = _content_id(rows, "source", "info_table").where(is_in_table, _content_id(rows, "source"))
+    places = pd.DataFrame({"is_in_table": is_in_table, "content": content, "line": line})
+    return group_id(places, places.columns)
+
+
+def _content_id(rows: pd.DataFrame, *keys: str) -> pd.Series:
+    """Number the groups of rows that agree in `keys`. Groups with the very same figures share a number."""
+    groups = group_id(rows, keys)
+    figures = group_id(rows, ["value", "stddev"]).groupby(groups).agg(tuple)
+    return groups.map(pd.Series(pd.factorize(figures)[0], figures.index))

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from typing import Any
 
 import pandas as pd
 
@@ -14,8 +15,10 @@ PROBLEMS = "problems"
 
 class Kind(StrEnum):
     NOT_READ = "not read"
+    NO_UNIT = "no unit"
     NOT_MEASURED = "not measured"
     LEFT_OUT = "left out"
+    UNREAD_FOLDER = "unread folder"
     MISSING_ROW = "missing row"
     UNFINISHED_RUN = "unfinished run"
     FAILED_LAUNCH = "failed launch"
@@ -25,6 +28,7 @@ class Kind(StrEnum):
     OTHER_MACHINE = "other machine"
     OTHER_WORK = "other work"
     SAME_INPUT = "same input"
+    OLD_RESULT = "old result"
     NOT_CONFIRMED = "not confirmed"
     SETTING_IGNORED = "setting ignored"
     DEFAULT_ASSUMED = "default assumed"
@@ -44,12 +48,20 @@ class Effect(StrEnum):
 # Each kind's effect, and what would remove it. A kind that is not listed has no effect.
 EFFECTS = {
     Kind.NOT_READ: (Effect.HIDES_RESULTS, "Correct or remove such lines."),
+    Kind.NO_UNIT: (Effect.HIDES_RESULTS, "Give results a unit, in the table or with --unit."),
     Kind.NOT_MEASURED: (Effect.HIDES_RESULTS, "Measure that test again, or remove its row."),
     Kind.LEFT_OUT: (Effect.HIDES_RESULTS, "Label those results as a side, or remove them."),
+    Kind.UNREAD_FOLDER: (
+        Effect.HIDES_RESULTS,
+        "Move its files up, or move it away and compare it by itself.",
+    ),
     Kind.MISSING_ROW: (Effect.HIDES_RESULTS, "Measure those rows too, or leave them out with --where."),
     Kind.UNFINISHED_RUN: (Effect.HIDES_RESULTS, "Repeat its labbook run command to finish it."),
     Kind.FAILED_LAUNCH: (Effect.HIDES_RESULTS, "Remove the cause, and run again with a new --out."),
-    Kind.OTHER_OUTPUT: (Effect.FAILS, "If the change is meant to alter the output, run with --no-check."),
+    Kind.OTHER_OUTPUT: (
+        Effect.FAILS,
+        "If the change is meant to alter the output, run with --no-check and a new --out.",
+    ),
     Kind.NO_BASELINE: (Effect.UNSETTLES, "Name the baseline with --baseline."),
     Kind.OTHER_MODEL: (Effect.UNSETTLES, "Or else measure one model on both sides."),
     Kind.OTHER_MACHINE: (Effect.UNSETTLES, "Or else measure both sides on one machine."),
@@ -58,6 +70,7 @@ EFFECTS = {
         Effect.UNSETTLES,
         "Give the baseline's results as one side, and the change's as the other.",
     ),
+    Kind.OLD_RESULT: (Effect.UNSETTLES, "Measure anew with another --out, or gate it with labbook compare."),
 }
 
 
@@ -65,7 +78,8 @@ EFFECTS = {
 class Problem:
     """A doubt about the input, with its file and line where it has one.
 
-    `side` is the label of the side that it concerns, as the input spells it.
+    `side` is the label of the side that it concerns, as the input spells it. `row` has the tool,
+    phase and settings of the row that it concerns, as far as those could be read.
     """
 
     kind: Kind
@@ -73,6 +87,7 @@ class Problem:
     source: str | None = None
     line: int | None = None
     side: str | None = None
+    row: dict[str, Any] = field(default_factory=dict, hash=False)
 
     @property
     def effect(self) -> Effect:

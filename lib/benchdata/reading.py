@@ -15,16 +15,16 @@ from typing import IO, Any, BinaryIO
 
 import pandas as pd
 
-from benchdata.errors import InputError
-from benchdata.formats import run_facts, runs
+from benchdata.errors import ChoiceNeeded, InputError
+from benchdata.formats import runs
+from benchdata.formats.launches import scan_launch
 from benchdata.formats.scanner import Scanned, scan_bytes
 from benchdata.identity import identify
 from benchdata.problems import Kind, Problem, add_problems, problems_in
 from benchdata.table import to_frame
 from benchdata.text import sql
 from benchdata.text.captions import Given
-from benchdata.text.headings import LABEL_KEYS
-from benchdata.text.side_words import in_file_name
+from benchdata.text.side_words import in_file_name, in_file_names
 
 Location = str | os.PathLike[str]
 Source = Location | IO[Any] | Iterable["Source"]  # a path, an open file, or a list of them
@@ -35,6 +35,8 @@ WHAT_IS_EXPECTED = (
     "Expected the output of a llama.cpp benchmark, a timing block or a comparison table. "
     "For a table of your own, --unit and --test say what it holds."
 )
+USUAL_UNITS = ["t/s", "ms", "s"]
+SAMPLE_BYTES = 10**6  # so much of a file in a subfolder is searched for results
 
 
 def read(*paths: Source, unit: str | None = None, test: str | None = None) -> pd.DataFrame:
@@ -97,29 +99,20 @@ def subfolders(place: Path) -> list[Path]:
     return sorted(folder for folder in place.iterdir() if folder.is_dir() and folder.name[0] != ".")
 
 
-def about_runs(*sources: Source) -> list[str]:
-    """Describe the commits, commands and machine of those sources that are the folder of a run."""
+def runs_among(*sources: Source) -> list[runs.Run]:
+    """List the runs whose folders are among these sources."""
     paths = [source for source in _flatten(sources) if isinstance(source, str | os.PathLike)]
-    return run_facts.about(map(expanded, paths))
+    return [run for path in paths if (run := runs.run_at(expanded(path)))]
 
 
-def scan_launch(output: tuple[str, bytes], log: tuple[str, bytes], given: Given | None = None) -> Scanned:
-    """Return a launch's measurements and problems, from its standard output or else its standard error.
-
-    - output, log: the name and the contents of each of those two.
-    - given: the user's unit and test.
-    """
-    problems = []
-    for name, data in (output, log):
-        records, new_problems = scan_bytes(data, name, given or Given())
-        problems += new_problems
-        if records:
-            break
-    # Whatever looks like a label in a program's output is text that a model wrote.
-    for record in records:
-        for key in LABEL_KEYS:
-            record.pop(key, None)
-    return records, problems
+def check_units(scanned: Scanned) -> None:
+    """Ask for the unit of bare figures that name a test, or that are all there is. Others stay a problem."""
+    records, problems = scanned
+    for problem in problems:
+        names_test = problem.row.get("phase") != "both" or "pp" in problem.row
+        if problem.kind is Kind.NO_UNIT and (names_test or not records):
+            reason = f"{problem.source}:{problem.line}: {problem.message}. Give their unit, such as:"
+            raise ChoiceNeeded(reason, [("unit", unit) for unit in USUAL_UNITS])
 
 
 def standard_input() -> bytes:
@@ -146,6 +139,7 @@ def _read_source(source: Any, given: Given) -> pd.DataFrame:
         if isinstance(data, str):
             data = data.encode(errors="replace")
         records, problems = scan_bytes(data, name, given)
+    check_units((records, problems))
     problems = _first_of_each_kind(problems, name)
     if not records:
         raise InputError("\n".join([f"No measurement in {name}. {WHAT_IS_EXPECTED}", *map(str, problems)]))
@@ -170,10 +164,10 @@ def _scan_path(path: str, given: Given) -> Scanned:
     place = expanded(path)
     try:
         records, problems = _scan_place(place, given)
-        if not records and place.is_dir():
-            records, more = _scan_subfolders(place, given)
-            problems += more
-        return records, problems
+        if records or not place.is_dir():
+            return records, problems + _unread_subfolders(place, given)
+        records, more = _scan_subfolders(place, given)
+        return records, problems + more
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
@@ -186,9 +180,11 @@ def _scan_place(place: Path, given: Given) -> Scanned:
 def _scan_subfolders(place: Path, given: Given) -> Scanned:
     """Read each subfolder. Its name is a side, as in `master/`, or else the setting `folder`."""
     records, problems = [], []
+    labels = in_file_names([folder.name for folder in subfolders(place)])
     for folder in subfolders(place):
         new_records, new_problems = _scan_place(folder, given)
-        label = in_file_name(folder.name)
+        new_problems += _unread_subfolders(folder, given)
+        label = labels[folder.name]
         holds_one_side = len({record.get("side") for record in new_records}) == 1
         if label.side and holds_one_side:
             from_name = {"side": label.side, "folder": label.rest or None}
@@ -204,11 +200,36 @@ def _scan_subfolders(place: Path, given: Given) -> Scanned:
     return records, problems
 
 
+def _unread_subfolders(place: Path, given: Given) -> list[Problem]:
+    """Report each subfolder that holds results, at any depth, of a folder whose files have been read."""
+    if not place.is_dir() or runs.run_at(place):
+        return []
+    message = "its results are not read, since a folder means only its own files."
+    unread = [folder for folder in subfolders(place) if _holds_results(folder, given)]
+    return [Problem(Kind.UNREAD_FOLDER, message, str(folder)) for folder in unread]
+
+
+def _holds_results(folder: Path, given: Given) -> bool:
+    for file in folder.rglob("*"):
+        is_hidden = any(part[0] == "." for part in file.relative_to(folder).parts)
+        if is_hidden or not file.is_file():
+            continue
+        try:
+            with file.open("rb") as opened:
+                records, problems = scan_bytes(opened.read(SAMPLE_BYTES), str(file), given)
+        except InputError:  # such as the start of a large database
+            return True
+        if records or any(problem.kind is Kind.NO_UNIT for problem in problems):
+            return True
+    return False
+
+
 def _scan_run(run: runs.Run, given: Given) -> Scanned:
     records, problems = [], []
     for launch in run.launches:
         output, log = ((str(file), _read_file(file)) for file in runs.output_files(run.folder, launch))
-        new_records, new_problems = scan_launch(output, log, given)
+        command = run.record.side(launch.side).command
+        new_records, new_problems = scan_launch(command, output, log, given)
         records += [record | run.fields_of(launch) for record in new_records]
         problems += new_problems
     return records, run.problems() + problems

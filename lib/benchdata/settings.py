@@ -31,6 +31,7 @@ class Setting:
     - defaults: the values that llama-bench leaves out of its table; the first is the usual one.
     - other_default: the first and last build that had another default, and that value.
     - bench_flag, server_flag: how llama-bench and llama-server take it.
+    - bench_separator: what llama-bench puts between the parts of one value, where the others take commas.
     - server_words: all that the server takes for a value, where that is not the flag and the value.
     """
 
@@ -40,6 +41,7 @@ class Setting:
     other_default: tuple[int, float, Any] | None = None
     bench_flag: str | None = None
     server_flag: str | None = None
+    bench_separator: str = ","
     server_words: Mapping[Any, str] = field(default_factory=dict)
 
 
@@ -99,11 +101,18 @@ SETTINGS = {
     "n_cpu_moe": _tuning("-ncmoe", "ncmoe", default=0),
     "sm": _tuning("-sm", "split_mode", "split mode", default="layer"),
     "main_gpu": _tuning("-mg", "main gpu", default=0),
-    "ts": _tuning("-ts", "tensor_split", "tensor split", default=0, server_words={0: ""}),
-    "ot": _tuning(
-        "-ot", "tensor_buft_overrides", "tensor overrides", default="none", server_words={"none": ""}
+    "ts": _tuning(
+        "-ts", "tensor_split", "tensor split", default=0, bench_separator="/", server_words={0: ""}
     ),
-    "dev": _tuning("-dev", "devices", default="auto", server_words={"auto": ""}),
+    "ot": _tuning(
+        "-ot",
+        "tensor_buft_overrides",
+        "tensor overrides",
+        default="none",
+        bench_separator=";",
+        server_words={"none": ""},
+    ),
+    "dev": _tuning("-dev", "devices", default="auto", bench_separator="/", server_words={"auto": ""}),
     "cpu_mask": _tuning("-C", default="0x0"),
     "cpu_strict": _tuning("--cpu-strict", default=0),
     "poll": _tuning("--poll", default=50),

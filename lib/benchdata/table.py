@@ -2,7 +2,8 @@
 
 A column's name says what it is. `COLUMNS` are always there, `EXTRAS` where the rows have something
 to put in them, and names that start with `info_` hold a row's other figures. Every other column is
-a setting. Rows with the same tool, phase, unit and settings measured the same thing.
+a setting. Rows with the same tool, phase, unit and settings measured the same thing. In that, a hand-made
+row counts as one of the tool whose tests it names.
 """
 
 import math
@@ -22,16 +23,23 @@ COLUMNS = [
 ]
 EXTRAS = ["test", "size_gib", "params_b", "measured_at", "samples", PROBLEMS]  # nothing pairs on them
 RESULTS = ["before", "after", "speedup", "low", "high", "verdict", "confirmed"]
-RESERVED = {*COLUMNS, *EXTRAS, *RESULTS, "reason", "pair"}
+RESERVED = {*COLUMNS, *EXTRAS, *RESULTS, "reason", "pair", "against", "tied_with", "left_out", "settled"}
 INFO = "info_"
 COMMIT = "info_build_commit"
 ROUND = "info_turn"  # which round of a `labbook run`, with one launch of each side, the row is from
 LOOKS = "info_looks"  # how often that run may look at its results to decide whether to stop
-MATCHED_RUN = "info_matched_run"  # names that run, if its check found that both sides compute the same
-REQUEST = "info_request"  # 1 for a timing of which one process prints many
+LADDER = "info_ladder"  # 1 if that run compares each side with the one before it
+MATCHED_RUN = "info_matched_run"  # names that run, if the row's side passed its check
+AS_CHOSEN = "info_differs_as_chosen"  # 1 if it did so with another model or cache type than the baseline
+REQUEST = "info_request"  # numbers the logs of a file, for a timing of which one process prints many
 STATED_BASELINE = "info_baseline"  # the side that the form of its table makes the baseline
 LAST_DIGIT = "info_last_digit"  # what a figure's last digit counts, where that is not the usual
 USUAL_LAST_DIGIT = 0.01
+UPPER_BOUND = "info_upper_bound"  # of a speedup: one-sided, at 95 %, and not corrected for rows or looks
+PERPLEXITY = "info_perplexity"
+HAND_MADE = "hand-made"  # the tool of a table that no tool printed
+TESTS_OF = "info_tests_of"  # the tool whose tests such a table names, and with whose rows it pairs
+TOOLS_WITH_TEST_NAMES = ["llama-bench", "llama-server"]  # such as `tg128 @ d4096`
 PHASES = ["prompt", "generation", "both", "op"]
 
 
@@ -41,7 +49,14 @@ def is_setting(name: str) -> bool:
 
 def setup_id(rows: pd.DataFrame, *also: str) -> pd.Series:
     """Number the rows so that those which measured the same thing, and agree in `also`, share a number."""
-    return group_id(rows, ["tool", "phase", "unit", *filter(is_setting, rows), *also])
+    return group_id(as_tools_rows(rows), ["tool", "phase", "unit", *filter(is_setting, rows), *also])
+
+
+def as_tools_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """Let each hand-made row stand in for the tool whose tests it names."""
+    if TESTS_OF not in rows or "tool" not in rows:
+        return rows
+    return rows.assign(tool=rows["tool"].mask(rows[TESTS_OF].notna(), rows[TESTS_OF]))
 
 
 def group_id(rows: pd.DataFrame, names: Iterable[str]) -> pd.Series:

@@ -10,7 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
-INPUTS = Path(__file__).parents[1] / "inputs"
+sys.path.append(str(Path(__file__).parents[1]))
+from samples import INPUTS, server_log
+
+READ = "import sys, labbook; labbook.read(sys.argv[1])"
+SPLIT = "import sys, pandas; [line.split() for line in open(sys.argv[1])]"
 
 
 def write_rows(path, rows, set_ups):
@@ -24,6 +28,15 @@ def write_rows(path, rows, set_ups):
             stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(n))
             own = {"build_commit": "ab"[n % 2] * 7, "n_depth": n // 2 % set_ups, "test_time": stamp}
             print(json.dumps(model | own | {"avg_ts": noise.gauss(100, 3)}), file=file)
+    return path
+
+
+def write_log(path, megabytes, rate):
+    """A server's log, with requests of 50 lengths."""
+    noise = random.Random(0)
+    requests = [(100 + 10 * (n % 50), noise.gauss(rate, 1)) for n in range(1000)]
+    text = server_log(requests)
+    path.write_text(text * round(megabytes * 1e6 / len(text)))
     return path
 
 
@@ -59,3 +72,6 @@ if __name__ == "__main__":
             small = write_rows(Path(folder, "small"), 1_000, set_ups // 10)
             name = f"10,000 rows of {set_ups} set-ups, against a tenth of both"
             report(name, *race([*compare, large], [*compare, small]))
+        log = write_log(Path(folder, "log"), 100, 40)
+        name = "reading 100 MB of a server's log, against splitting its lines into words"
+        report(name, *race(["-c", READ, log], ["-c", SPLIT, log]))

@@ -15,7 +15,7 @@ from scipy import stats
 
 import labbook
 from benchdata.formats.runs import read_record
-from labbook.llamacpp.model import write_stand_in
+from labbook.llamacpp.models.stand_ins import write_stand_in
 
 # Each question's layers before and after, its number of runs, llama-bench's options, and the budget.
 # A build against itself uses up any budget on a noisy machine. So it gets shorter launches and less time,

@@ -8,6 +8,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import labbook
 from benchdata.reading import parse
+from labbook.notebook.magic import compare_cell
 from page_reader import Page
 from samples import batched, bench
 
@@ -116,3 +117,12 @@ def test_the_compare_cell(tmp_path):
         shell.run_cell_magic("compare", "", f"{bench({'tg8': 5})}\n{bench({'tg8': 10})}")
     labelled = shell.run_cell_magic("compare", "", "before\ntg128: 50.0 t/s\nafter\ntg128: 65.0 t/s")
     assert list(labelled.rows["speedup"]) == [1.3]
+
+
+@pytest.mark.parametrize("numbers", [(9222, 5649), (3, 1)])
+def test_the_compare_cell_keeps_two_tables_in_the_order_in_which_they_were_pasted(numbers):
+    pasted = zip([10, 60], ["fedcba9", "1a2b3c4"], numbers, strict=True)
+    cell = "".join(
+        f"{bench({'tg8': rate})}\nbuild: {commit} ({number})\n\n" for rate, commit, number in pasted
+    )
+    assert list(compare_cell("--threshold 5%", cell).rows["speedup"]) == [6]

@@ -11,7 +11,7 @@ import pytest
 
 from benchdata.comparison.statistics import verdict
 from benchdata.problems import EFFECTS, Kind, Problem
-from labbook.llamacpp import bisecting
+from labbook.llamacpp.launching import bisecting
 from repositories import commit, git, make_repository, set_rate
 
 RUN = ["run", "--repo", ".", "--before", "good", "--after", "HEAD", "--command", "llama-bench"]

@@ -1,6 +1,8 @@
 """What a run writes can be posted."""
 
+import json
 import os
+import platform
 from pathlib import Path
 
 import pytest
@@ -8,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from benchdata.show import exports
-from benchdata.text.privacy import without_home, without_secrets
+import labbook
+from benchdata.show.privacy import without_home, without_secrets
+from labbook import exports
 
 SECRET = "hunter2hunter2"
 
@@ -28,6 +31,13 @@ SECRET = "hunter2hunter2"
         "bench -H 'X-Api-Key: {}'",
         "llama-bench -mu https://me:{}@host/m.gguf",
         "llama-bench -mu 'https://host/m.gguf?token={}'",
+        "sshpass -p {} ssh mac llama-bench",
+        "llama-bench -mu https://{}@host/m.gguf",
+        "bench -u bob:{}",
+        "bench -H 'Authorization: token {}'",
+        "HF_TOKEN_2={} llama-bench",
+        "bench --password '{} and more'",
+        "bench --connect-code {}",
         "X=hf_{}abcdefghijkl llama-bench",
     ],
 )
@@ -41,11 +51,14 @@ def test_a_secret_is_masked_and_the_command_still_parses(command):
 
 def test_other_words_stay():
     command = "PER_TOKEN=1 bench --max-tokens 9 --cache-type-k q8_0 --api-key-file k --special-token -n 8"
+    command += ' --override-kv tokenizer.ggml.add_bos_token=bool:false -p "Write a Basic program"'
+    command += " -ot token_embd=CPU ssh://git@host"
     assert without_secrets(command) == command
 
 
 def test_only_the_home_folder_itself_is_shortened(monkeypatch):
     monkeypatch.setenv("HOME", "/home/al")
+    assert without_home("-I/home/al/x /a-b/home/al") == "-I~/x /a-b/home/al"
     assert (
         without_home("/home/al/m -m=/home/al /home/alex /mnt/home/al") == "~/m -m=~ /home/alex /mnt/home/al"
     )
@@ -81,4 +94,21 @@ def test_no_file_or_comment_of_a_run_holds_a_secret_or_the_home(
     assert SECRET not in written
     assert str(tmp_path) not in written
     renewed = labbook_command(*words, "--before", f"HF_TOKEN=another {bench} -m real-tiny.gguf")
-    assert "Nothing is launched" in renewed.err
+    assert (renewed.status, "another masked value" in renewed.err) == (2, True)
+    assert platform.node() not in json.loads(Path("r/run.json").read_text())["machine"].values()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the benchmark is a shell script")
+def test_an_exported_secret_that_a_script_echoes_is_masked(labbook_command, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MY_TOKEN", SECRET)
+    write("bench.sh", f'echo "$MY_TOKEN hf_{"x" * 30}"; exit 1')
+    done = labbook_command("run", "--before", "sh bench.sh", "--after", "sh bench.sh 2", "--out", "r")
+    assert "*** ***" in done.err
+    assert Path("r/failed.log").read_text() == "*** ***\n"
+
+
+def test_a_plot_names_no_home_folder(write, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/al")
+    table = "| model | test | old t/s | new t/s |\n| /home/al/m.gguf | tg8 | 1 | 2 |\n"
+    assert "~/m.gguf" in labbook.compare(write("t.md", table)).plot().caption

@@ -24,6 +24,7 @@ launches = 3
 commands.short = "llama-bench -m MODEL"
 commands.deep = "llama-bench -m MODEL -d 2048"
 """
+NO_FILES = 'url = "https://example.org"\nauthor = "a"\nsetups = [{ before = [], after = ["b"] }]'
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +77,8 @@ def test_a_post_that_cannot_be_written(labbook_command, write, words, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [(None, "There is no"), ("url =", "no TOML"), ("a = 1", "this form")]
+    ("text", "message"),
+    [(None, "There is no"), ("url =", "no TOML"), ("a = 1", "this form"), (NO_FILES, "setups.0.before")],
 )
 def test_a_folder_that_is_no_post(write, text, message):
     if text:
@@ -121,16 +123,61 @@ def test_new_files_and_edits_make_a_patch_that_git_applies(labbook_command, clon
         ('commands = "x"', "under a heading"),
         ("[cpu]", "has no command"),
         ('[cpu]\ncomands.a = "x"', "unknown field 'comands'"),
-        ('[cpu]\ncommands.a = "x"\ncmake = "-DX=1"', "cmake cannot be"),
+        ('[cpu]\ncommands.a = "x"\ncmake = "-DX=1"', "cmake: Input should be a valid list"),
         ('[cpu]\ncommands."../a" = "x"', "suits a folder"),
         ('[cpu]\ncommands.a = "x"\nafter_patch = "gone.patch"', "there is no file"),
         ('[cpu]\ncommands.a = "x"\ndistribution = "9"', "Choose from 0.3.9"),
         ('[cpu]\ncommands.a = "x"\nmodel = "gpt"', "does not name exactly one stand-in"),
         ('[cpu]\ncommands.a = "x"\nnotebook = "gone.ipynb"', "There is no file"),
         ('[cpu]\ncommands.a = "x"\nhardware = ["tpu"]', "Choose from"),
+        ('[cpu]\ncommands.a = "x"\nafter_files.new.cpp = "x"', "after_files.new: Input should be"),
+        ('[cpu]\ncommands.a = "x"\nchange_from = "r.toml"', "leads in a circle"),
+        ('[cpu]\ncommands.a = { command = "x", after = [] }', "commands.a.after"),
     ],
 )
 def test_a_faulty_recipe(labbook_command, write, text, message):
     done = labbook_command("replay", write("r.toml", text), "--dry-run")
     assert done.status == 2
     assert message in done.err
+
+
+def test_change_from_is_looked_up_beside_its_recipe_and_no_secret_is_shown(labbook_command, write):
+    write("mine/base.toml", '[cpu]\ndistribution = "0.3.9"\ncommands.a = "x"')
+    recipe = write("mine/r.toml", '[cpu]\nchange_from = "base.toml"\ncommands.a = "HF_TOKEN=hunter22 x"')
+    done = labbook_command("replay", recipe, "--dry-run")
+    assert ("0.3.9" in done.out, "hunter22" in done.out) == (True, False)
+
+
+def test_a_posts_commands_hold_no_secret(labbook_command):
+    labbook_command(*NEW)
+    file = Path("my-pr/post.toml")
+    file.write_text(file.read_text().replace("commands = []", 'commands = ["HF_TOKEN=hunter22 llama-bench"]'))
+    assert labbook_command(*BUILD).status == 0
+    assert Page(Path("reports/my-pr.html")).lacks("HF_TOKEN=***", "hunter22") == ["hunter22"]
+
+
+@pytest.mark.compiler
+def test_a_recipe_gets_the_refusals_of_a_run(labbook_command, clone, write):
+    def replay(fields):
+        recipe = write("r.toml", f'[cpu]\nlaunches = 1\ncommands.a = "llama-bench"\n{fields}')
+        return labbook_command("replay", recipe, "--repo", clone)
+
+    def edit(old, new):
+        return f'after_edits = [{{ files = ["rate.c"], old = "{old}", new = "{new}" }}]'
+
+    assert "same machine code" in replay(edit("int rate", "#ifdef NO\\nint a;\\n#endif\\nint rate")).err
+    behind = f'before = "main"\nafter = "slow"\n{edit(100, 110)}'
+    advice = replay(behind).err.splitlines()[-1]
+    assert (advice, replay(f"{behind}\n{advice}").status) == ("  diverged = true", 0)
+
+
+@pytest.mark.compiler
+def test_a_ladder_is_one_run(labbook_command, clone, write):
+    code = 'char *getenv(const char *); return *getenv("N") - 48;'
+    edit = f"""{{ files = ["rate.c"], old = "return 200;", new = '{code}' }}"""
+    steps = 'before = "N=1", after = ["N=2", "N=6"], ladder = true'
+    fields = f'launches = 3\nafter_edits = [{edit}]\ncommands.a = {{ command = "llama-bench", {steps} }}'
+    done = labbook_command("replay", write("r.toml", f"[cpu]\n{fields}"), "--repo", clone)
+    assert done.status == 0, done.err
+    assert list(labbook.compare("runs/r-cpu/a").rows["speedup"].round()) == [2, 3]
+    assert Page(Path("runs/r-cpu/replay.html")).lacks("after-1 → after-2", "The fastest side") == []

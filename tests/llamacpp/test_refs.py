@@ -41,7 +41,7 @@ def rates(labbook_command):
 
 def compiled():
     """The files that the last build compiled."""
-    [log] = Path("the cache").glob("workshop-*/build.log")
+    [log] = Path("the cache").glob("objects-*/build.log")
     return [line.rpartition("/")[2] for line in log.read_text().splitlines() if "Building C object" in line]
 
 
@@ -112,7 +112,8 @@ def test_the_working_tree_is_read_and_never_touched(labbook_command, rates, repo
 def test_new_notes_and_results_are_no_change_to_the_source(labbook_command, repo, write):
     for name in ("comment.md", "notes.txt", "sub/runs/old/run.json", "sub/runs/old/.lock"):
         write(f"my repo/{name}", "x")
-    done = labbook_command(*arguments(before="main", after="."))
+    done = labbook_command(*arguments("--fail-on-regression", before="main", after="."))
+    assert done.status == 2
     assert "same source" in done.err
     assert "uncommitted" not in done.out
 
@@ -137,6 +138,29 @@ def test_a_patch_on_either_side(rates, repo, write):
     )
 
 
+@pytest.mark.parametrize(("ladder", "speedups"), [([], [2, 4]), (["--ladder"], [2, 2])])
+def test_three_refs(labbook_command, repo, ladder, speedups):
+    set_rate(repo, 400)
+    result = json.loads(labbook_command(*arguments("--after", ".", "--format", "json", *ladder)).out)
+    assert [round(row["speedup"]) for row in result["rows"]] == speedups
+    assert [test["side"] for test in result["fastest"]] == ["after-2"]
+
+
+def test_a_side_for_each_patch_however_it_was_saved(labbook_command, repo, write):
+    options = []
+    for rate, line_end in [(300, "\n"), (400, "\r\n")]:
+        set_rate(repo, rate)
+        options += ["--after-patch", write(f"{rate}.patch", git(repo, "diff").replace("\n", line_end))]
+    done = labbook_command(*arguments(*options, "--format", "json", before="main"))
+    assert [round(row["after"]) for row in json.loads(done.out)["rows"]] == [300, 400]
+
+
+def test_a_finished_run_of_built_programs_is_dated_and_still_passes(labbook_command):
+    for _ in range(2):
+        done = labbook_command(*arguments("--fail-on-regression"))
+    assert (done.status, "finished run, measured on 20" in done.err) == (0, True)
+
+
 def test_mistakes_are_named_before_any_build(labbook_command, write):
     write("other/file", "")
     patch = write("x.patch", "--- a/rate.c\n+++ b/rate.c\n@@ -1 +1 @@\n-this\n+that\n")
@@ -145,7 +169,8 @@ def test_mistakes_are_named_before_any_build(labbook_command, write):
         (arguments(after="--output=x; touch x"), "has no commit, branch or tag"),
         (arguments("--after-patch", patch), "the patch x.patch does not apply to main"),
         (arguments("--after-patch", "nowhere"), "nowhere"),
-        (arguments("--after", "slow"), "--after is given 2 times"),
+        (arguments("--before", "slow"), "--before is given 2 times"),
+        (arguments("--after", "slow", "--after-patch", patch), "one --after-patch for each"),
         (arguments("--repo", "other"), "other is no git repository"),
         (arguments("--out", "other"), "holds other files"),
         (arguments(command="llama-bench | tee x"), "without a shell"),

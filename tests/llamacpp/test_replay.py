@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from benchdata.formats.runs import read_record
-from labbook.llamacpp import distributions, hardware, recipes
-from labbook.llamacpp.recipes import RECIPES, find_recipe
+from benchdata.formats.run_record import read_record
+from labbook.llamacpp.replays import distributions, hardware, recipes
+from labbook.llamacpp.replays.recipes import RECIPES, find_recipe
 from labbook.notebook.replays import REPLAYS
 from page_reader import HOLDS, Page
 from repositories import make_repository
@@ -86,11 +86,11 @@ def test_a_dry_run_tells_the_plan_and_does_nothing(labbook_command, name, on):
 def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
     record, recipe = read_record(folder), find_recipe(*folder.parent.name.split("-"))
     experiment = recipe.commands[folder.name]
-    for side, typed in experiment.typed().items():
-        assert re.sub(r"-m \S+", "-m MODEL", record["commands"][side]) == typed
-        changed_side = "after" if experiment.is_switch else side
-        assert record["builds"][side]["source"].endswith(recipe.describe_patch(changed_side))
-    assert len(record["launches"]) == 2 * (experiment.launches or recipe.launches) >= 10
+    for side, typed in zip(record.sides, experiment.typed(), strict=True):
+        assert re.sub(r"-m \S+", "-m MODEL", side.command) == typed
+        changed_side = "after" if experiment.is_switch else side.name
+        assert side.build.source.endswith(recipe.describe_patch(changed_side))
+    assert len(record.launches) == 2 * (experiment.launches or recipe.launches) >= 10
 
 
 @pytest.mark.parametrize(

@@ -3,25 +3,22 @@
 import errno
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from labbook import InputError
-from labbook.llamacpp.building import Build
 from labbook.llamacpp.commands import Command, parse_command
-from labbook.llamacpp.plan import Plan, default_run_folder
 from labbook.llamacpp.processes import find_program
-from labbook.llamacpp.sources import Source
-from labbook.llamacpp.toolchain import Toolchain
 from repositories import eventually
-from samples import INPUTS
 
 FAKE = f'"{sys.executable}" -S "{Path(__file__).with_name("fake_bench.py")}"'
 RUN = ["run", "--before", f"{FAKE} 100", "--after", f"SCALE=2 {FAKE} 101", "--launches", "3", "--out", "out"]
@@ -68,7 +65,7 @@ def test_a_run_confirms_and_can_be_compared_again(labbook_command):
     assert [sorted(calls()[n : n + 2]) for n in (0, 2, 4)] == [["100", "101"]] * 3
     assert "could have detected" in done.err
     for again in (["compare", "out/before", "out/after"], ["compare", "out"], RUN):
-        assert labbook_command(*again, "--format", "json").out == done.out
+        assert json.loads(labbook_command(*again, "--format", "json").out)["rows"] == [row]
     assert len(calls()) == 6
 
 
@@ -79,12 +76,24 @@ def test_a_run_confirms_and_can_be_compared_again(labbook_command):
     ids=["no row", "fewer rows"],
 )
 def test_a_launch_that_lost_its_last_lines_is_made_again(labbook_command, write, script, actions):
-    write("llama-completion", f"#!/bin/sh\n{FAKE} 100").chmod(0o755)
+    line = "eval time = 1.00 ms / 8 runs (0.13 ms per token, 100.00 tokens per second)"
+    write("llama-completion", f"#!/bin/sh\n{FAKE} 100 | sed -n 's#.* tg.*#{line}#p' >&2").chmod(0o755)
     script.write_text(actions)
     sides = ["--before", "./llama-completion", "--after", "./llama-completion"]
     done = labbook_command(*changed(*sides, "--launches", 1, "--warm-up", 1))
     assert done.status == 0, done.err
     assert (len(calls()), finished()) == (5, 2)
+
+
+@posix_only
+def test_a_scripts_bare_figures_are_refused_with_a_command_that_works(labbook_command, write):
+    write("bench.sh", 'echo "| test | figure |"; echo "| tg8 | $1.$$ |"')
+    sides = ["--before", "sh bench.sh 10", "--after", "sh bench.sh 20"]
+    refused = labbook_command(*changed(*sides), "--fail-on-regression")
+    in_seconds = shlex.split(refused.err.splitlines()[-1])[1:]
+    done = labbook_command(*in_seconds)
+    assert (refused.status, in_seconds[-1], done.status) == (2, "s", 1)
+    assert done.err.splitlines()[-1].startswith("Failed: Slower: the one row")
 
 
 def test_the_order_within_pairs_is_random(labbook_command, script):
@@ -184,7 +193,7 @@ def test_an_interrupted_run_leaves_no_child_and_resumes(labbook_command, script,
     assert len(calls()) == 7
 
 
-@pytest.mark.parametrize("failing_write", [6, 7, 8], ids=["output", "log", "record"])
+@pytest.mark.parametrize("failing_write", [5, 6, 7], ids=["output", "log", "record"])
 def test_a_half_written_launch_never_counts(labbook_command, monkeypatch, failing_write):
     writes = iter(range(1, 100))
 
@@ -211,22 +220,23 @@ def test_exported_variables_are_shown_and_must_stay(labbook_command, monkeypatch
 def test_a_folder_takes_one_run_only(labbook_command, write):
     labbook_command(*RUN)
     for change, cause in [
-        (["--after", f"{FAKE} 7"], "another --after"),
+        (["--after", f"{FAKE} 7"], "another command for 'after'"),
         (["--launches", 4], "fixed beforehand"),
         (["--out", "."], "other files"),
     ]:
         done = labbook_command(*changed(*change))
         assert done.status == 2
         assert cause in done.err
-    write("out/run.json", Path("out/run.json").read_text().replace('"version": 1', '"version": 2'))
-    assert "format version 2" in labbook_command("compare", "out").err
+    write("out/run.json", Path("out/run.json").read_text().replace('"version": 2', '"version": 3'))
+    assert "format version 3" in labbook_command("compare", "out").err
     assert len(calls()) == 6
 
 
 def test_warm_ups_are_discarded_and_come_again_on_resuming(labbook_command, script, monkeypatch):
     pauses = []
     monkeypatch.setattr(
-        "labbook.llamacpp.experiment.time", SimpleNamespace(sleep=pauses.append, monotonic=time.monotonic)
+        "labbook.llamacpp.launching.launches.time",
+        SimpleNamespace(sleep=pauses.append, monotonic=time.monotonic),
     )
     words = changed("--warm-up", 2, "--cool-down", 7.5)
     script.write_text("6 fail")
@@ -239,28 +249,81 @@ def test_warm_ups_are_discarded_and_come_again_on_resuming(labbook_command, scri
     assert pauses.count(7.5) == 5 + 8
 
 
-def test_a_run_of_the_first_release_resumes(labbook_command, script):
+def rewrite_as_version_1():
+    record = json.loads(Path("out/run.json").read_text())
+    sides = record.pop("sides")
+    for old, new in [("commands", "command"), ("programs", "program"), ("files", "files")]:
+        record[old] = {side["name"]: side[new] for side in sides}
+    text = json.dumps(record | {"version": 1})
+    Path("out/run.json").write_text(text)
+    return text
+
+
+def test_an_unfinished_run_of_an_earlier_release_opens_and_does_not_resume(labbook_command, script):
     script.write_text("3 fail")
     labbook_command(*RUN)
-    old = json.loads((INPUTS / "release-1/run/run.json").read_text())
-    record = {
-        name: value for name, value in json.loads(Path("out/run.json").read_text()).items() if name in old
-    }
-    Path("out/run.json").write_text(json.dumps(record | {"machine": old["machine"]}))
-    without_defaults = [*RUN[:5], "--out", "out"]  # ten launches and no warm-up were the defaults then
-    assert labbook_command(*without_defaults).status == 0
-    assert (finished(), len(calls())) == (6, 3 + 2 + 4)
+    text = rewrite_as_version_1()
+    assert "unfinished run of an earlier release" in labbook_command(*RUN).err
+    assert "only 2 of the 6" in labbook_command("compare", "out").out
+    assert Path("out/run.json").read_text() == text
 
 
 def test_a_finished_run_of_an_earlier_release_is_shown_and_left_as_it_is(labbook_command):
     labbook_command(*RUN)
-    old = json.loads((INPUTS / "release-677fc57/run/run.json").read_text())
-    record = json.loads(Path("out/run.json").read_text())
-    text = json.dumps({name: record[name] for name in old})
-    Path("out/run.json").write_text(text)
+    text = rewrite_as_version_1()
     done = labbook_command(*RUN[:5], "--out", "out")
     assert "Output: not checked" in done.out
     assert (len(calls()), Path("out/run.json").read_text()) == (6, text)
+
+
+@pytest.mark.parametrize("name", ["LLAMA_SET_ROWS", "LLAMA_API_KEY"])
+def test_a_finished_run_is_not_shown_for_other_variables(labbook_command, monkeypatch, name):
+    monkeypatch.setenv(name, "first-value")
+    assert labbook_command(*RUN).status == 0
+    monkeypatch.setenv(name, "other-value")
+    refused = labbook_command(*RUN)
+    assert (refused.status, refused.out) == (2, "")
+
+
+def test_an_old_result_says_so_and_settles_nothing_behind_a_script(labbook_command):
+    assert labbook_command(*RUN, "--fail-on-regression").status == 0
+    again = labbook_command(*RUN, "--fail-on-regression", "--format", "md")
+    assert (again.status, "finished run, measured on 20" in again.out) == (2, True)
+    assert labbook_command("compare", "out", "--fail-on-regression").status == 0
+
+
+def test_one_command_on_both_sides_settles_nothing(labbook_command):
+    done = labbook_command(*changed("--after", f"{FAKE}   100"), "--fail-on-regression")
+    assert (done.status, "can only show the noise" in done.err) == (2, True)
+
+
+def test_a_row_that_only_some_of_the_changes_launches_have_is_missing(labbook_command, write):
+    steady = "print('| test | t/s |\\n| tg8 | 5.0 |\\n| tg16 | 5.0 |')"
+    write("script", "1 more\n3 more")
+    words = changed("--before", f'"{sys.executable}" -c "{steady}"', "--after", f"{FAKE} 100")
+    done = labbook_command(*words, "--fail-on-regression")
+    assert (done.status, "Only some launches of 'after'" in done.err) == (1, True)
+
+
+def test_a_warm_up_that_only_lacked_time_is_forgiven(labbook_command, script):
+    script.write_text("2 hang")
+    assert labbook_command(*RUN[:-2], "--timeout", 1).status == 1
+    assert labbook_command(*RUN[:-2], "--fail-on-regression").status == 0
+
+
+@pytest.mark.parametrize("warm_up", [0, 1])
+def test_a_long_run_says_how_long_it_will_take(labbook_command, warm_up):
+    words = [*RUN[:5], "--warm-up", warm_up, "--out"]
+    assert "minutes for 5 rounds" in labbook_command(*words, "long", "--budget", 0).err
+    assert "minutes" not in labbook_command(*words, "short").err
+
+
+@posix_only
+def test_each_sides_peak_memory_is_its_own(labbook_command):
+    fills = f"""\"{sys.executable}\" -c "b'x' * 300 * 2**20; print('- tg8: 5.0 t/s')" """
+    done = labbook_command(*changed("--after", fills, "--before", """sh -c 'echo "- tg8: 5.0 t/s"'"""))
+    small, large = re.search(r"before (\d+) MiB, after (\d+) MiB", done.out).groups()
+    assert int(small) < 50 < 300 < int(large)
 
 
 def test_a_missing_program_is_found_before_any_launch(labbook_command):
@@ -311,10 +374,3 @@ def test_commands_that_cannot_work(typed, cause):
 def test_a_path_finds_its_program_with_the_suffix_of_windows(write):
     write("bin/bench.exe", "").chmod(0o755)
     assert Path(find_program(parse_command("bin/bench"))) == Path("bin/bench.exe")
-
-
-def test_the_default_folder_is_the_one_that_earlier_releases_chose():
-    source = Source(PurePosixPath("repo"), "c" * 40, "tree", "main")
-    build = Build(PurePosixPath("bench"), source, Toolchain([], [], "cc", "key"))
-    plan = Plan({"before": "bench", "after": "bench"}, 3, warm_up=0, builds={"before": build, "after": build})
-    assert default_run_folder(plan) == Path("runs/ccccccc-ccccccc-5f5b10")

@@ -10,8 +10,8 @@ import gguf
 import numpy as np
 import pytest
 
-from labbook.llamacpp.model import size_of, stand_ins
-from labbook.llamacpp.weights import SCALES, list_tensors, random_bytes
+from labbook.llamacpp.models.stand_ins import size_of, stand_ins
+from labbook.llamacpp.models.weights import SCALES, list_tensors, random_bytes
 
 REAL = {  # GiB and billions of weights, as llama-bench prints them for the real models
     "tinyllama-1.1b-f16": (2.05, 1.10),

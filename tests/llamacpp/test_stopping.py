@@ -10,8 +10,8 @@ import pytest
 
 import labbook
 from benchdata.comparison import statistics
-from benchdata.show import exports
-from labbook.llamacpp.stopping import LOOKS
+from labbook import exports
+from labbook.llamacpp.launching.stopping import LOOKS
 from samples import INPUTS
 
 BENCH = """
@@ -65,7 +65,7 @@ def test_a_larger_budget_goes_on_from_where_the_run_was(run):
 def test_the_budget_counts_the_time_already_spent(run, write):
     run(85, 16, "--budget", 0)
     write("r/run.json", json.dumps(record() | {"seconds": 240}))
-    assert "15 pairs would exceed its budget. The same command with --budget 6 " in run(85, 16).err
+    assert "15 rounds would exceed its budget. The same command with --budget 6 " in run(85, 16).err
 
 
 def test_a_fixed_number_is_kept_with_or_without_its_option(run):
@@ -120,3 +120,25 @@ def test_false_alarms_over_all_rows_and_looks(noise, rows):
 @pytest.mark.parametrize("pairs", [5, 10, 20])
 def test_false_alarms_of_a_fixed_number(noise, rows, pairs):
     assert share_of_alarms(noise, rows, [pairs], runs=10_000) < 0.057  # 5 %, and the error of so many runs
+
+
+def share_of_alarms_in_races(noise, sides, looks, runs, tests=2):
+    """How often the range between any two sides misses the truth, in any test at any look."""
+    logs = noise(np.random.default_rng(sides), (runs, tests, sides, looks[-1]))
+    first, second = np.triu_indices(sides, 1)
+    ratios = logs[:, :, first] - logs[:, :, second]
+    has_alarm = np.zeros(runs, bool)
+    for rounds in looks:
+        error = ratios[..., :rounds].std(axis=-1, ddof=1) / np.sqrt(rounds)
+        margin = statistics.paired_margin(error, rounds, tests * len(first) * len(looks))
+        has_alarm |= (np.abs(ratios[..., :rounds].mean(axis=-1)) > margin).any(axis=(1, 2))
+    return has_alarm.mean()
+
+
+@pytest.mark.parametrize("noise", [normal, recorded])
+@pytest.mark.parametrize("sides", [2, 3, 4, 5, 6])
+@pytest.mark.parametrize("looks", [[5], [10], LOOKS[:8]], ids=["5", "10", "looks"])
+def test_false_alarms_of_a_race(noise, sides, looks):
+    assert (
+        share_of_alarms_in_races(noise, sides, looks, runs=4_000) < 0.06
+    )  # 5 %, and the error of so many runs

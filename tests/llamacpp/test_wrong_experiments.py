@@ -125,10 +125,80 @@ def test_the_code_of_another_processor(run_refs, write):
     assert "not built (cpu/arch/arm)" in run_refs("main", ".").err
 
 
-def test_a_change_that_leaves_the_machine_code_as_it_is(run_refs, offered, repo):
+def test_a_source_that_is_in_no_target(run_refs, repo, write):
+    write("repo/extra/tuned.c", "int tuned = 1;\n")
+    refusal = run_refs("main", ".")
+    assert (refusal.status, "not built (extra/tuned.c)" in refusal.err) == (2, True)
+    write("repo/extra/other.c", '#include "other.h"\n')
+    write("repo/extra/other.h", "")
+    assert "not built (extra/other.c, extra/other.h, extra/tuned.c)" in run_refs("main", ".").err
+    write("repo/extra/tuned.h", '#include "tuned.c"\n')
+    write("repo/rate.c", '#include "extra/tuned.h"\nint rate(void) { return 200 * tuned; }\n')
+    commit(repo, "Include it")
+    write("repo/extra/tuned.c", "int tuned = 3;\n")
+    assert speedup(run_refs("main", ".")) == 3
+
+
+@pytest.mark.parametrize("file", ["README", "broken.c", "server/routes.h", "server/CMakeLists.txt"])
+def test_a_change_to_nothing_that_is_timed_passes_without_a_verdict(run_refs, repo, write, file):
+    append(repo / "CMakeLists.txt", "add_subdirectory(server)\n")
+    write("repo/server/CMakeLists.txt", "add_executable(server server.c)\n")
+    write("repo/server/server.c", '#include "routes.h"\n')
+    write("repo/server/routes.h", "")
+    commit(repo, "Add a server")
+    append(repo / file, "\n")
+    done = run_refs("main", ".", "--fail-on-regression")
+    result = json.loads(done.out)
+    assert (done.status, result["rows"], "Building" in done.err) == (0, [], False)
+    assert f"has changed, only {file}" in result["warnings"][0]
+    assert "Leave that side out" in run_refs("slow", "main", "--after=.", "--ladder").err
+
+
+def test_a_jobs_own_new_file_leaves_the_source_the_same(run_refs, write):
+    write("repo/.github/bench.sh", "labbook run")
+    done = run_refs("HEAD", ".", "--fail-on-regression")
+    assert (done.status, "same source" in done.err) == (2, True)
+
+
+def test_a_change_to_the_benchmark_itself_is_not_checked(run, repo, write):
+    code = 'puts("Mean KLD: 0.000000 +- 0");'
+    code += 'for (int i = 1; i < n; i++) if (strstr(w[i], ".kld")) fopen(w[i], "a");'
+    write(
+        "repo/check.c", f"#include <stdio.h>\n#include <string.h>\nint main(int n, char **w) {{ {code} }}\n"
+    )
+    append(repo / "CMakeLists.txt", "add_executable(llama-perplexity check.c)\n")
+    append(repo / "CMakeLists.txt", "target_link_libraries(llama-perplexity rate)\n")
+    commit(repo, "Add the check's tool")
+    outputs = []
+    for file in ("rate.c", "main.c"):
+        append(repo / file, f"int in_{file[:4]} = 1;\n")
+        done = run("main", ".", "--repo=repo", "--command=llama-bench -m m.gguf -fa 1")
+        outputs.append(json.loads(done.out)["output"])
+    assert outputs == ["matches", "not checked"]
+
+
+def test_another_programs_header_that_the_timed_one_includes(run_refs, repo, write):
+    append(repo / "CMakeLists.txt", "add_subdirectory(server)\n")
+    write("repo/server/CMakeLists.txt", "add_executable(server ../broken.c)\n")
+    write("repo/server/rate.h", "#define RATE 200\n")
+    write("repo/rate.c", '#include "server/rate.h"\nint rate(void) { return RATE; }\n')
+    commit(repo, "Share a header")
+    write("repo/server/rate.h", "#define RATE 100\n")
+    assert speedup(run_refs("main", ".")) == 0.5
+
+
+def test_an_uncommitted_merge_has_the_commits_that_it_merges(run_refs, repo):
+    git(repo, "checkout", "--quiet", "-b", "mine", "slow")
+    append(repo / "README", "Mine.\n")
+    commit(repo, "Say so")
+    git(repo, "merge", "--quiet", "--no-commit", "main")
+    set_rate(repo, 180)
+    assert speedup(run_refs("main", ".")) == 0.9
+
+
+def test_a_change_that_leaves_the_machine_code_as_it_is(run_refs, repo):
     append(repo / "rate.c", "#ifdef OTHER_PROCESSOR\nint tuned;\n#endif\n")
-    [noise] = offered(run_refs("main", "."))
-    assert "can only show the noise" in noise.err
+    assert "same machine code" in run_refs("main", ".").err
     commit(repo, "Tune for another processor")
     bisection = run_refs("main~1", "main", "--launches=3", "--bisect=10")
     assert (bisection.status, json.loads(bisection.out)["output"]) == (0, "not checked")
@@ -163,7 +233,7 @@ def test_a_new_file_that_the_build_reads(run_refs, repo, write, name, padding, h
     write("repo/weights.bin", bytes(6 * 10**6))
     done = run_refs("main", ".", "--out=r")
     assert speedup(done) == 3
-    assert json.loads(Path("r/run.json").read_text())["builds"]["after"]["source"].endswith(
+    assert json.loads(Path("r/run.json").read_text())["sides"][1]["build"]["source"].endswith(
         f"changes to {name}"
     )
 
@@ -171,7 +241,7 @@ def test_a_new_file_that_the_build_reads(run_refs, repo, write, name, padding, h
 def test_an_option_that_neither_side_knows_or_only_one(run_refs, repo):
     typo = run_refs("slow", "main", "--cmake=-DFATCOR=3 -D FACTOR=2")
     assert typo.status == 2
-    assert "Neither side uses the CMake option FATCOR." in typo.err
+    assert "No side uses the CMake option FATCOR." in typo.err
     append(repo / "CMakeLists.txt", 'option(NEW "" OFF)\n')
     lines = run_refs("slow", ".", "--cmake=-DNEW=ON", "--format=table").out.splitlines()
     before, after = (line for line in lines if line.startswith("Built with"))

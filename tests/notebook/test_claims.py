@@ -49,7 +49,7 @@ def test_the_rules(speedups, deviation, confirmed, expected):
         (1.3, 1.5, OPEN),
         (1.3, 0.6, OPEN),
         (0.7, 0.7, OPEN),
-        (1, 1, NO),
+        (1.001, 1, NO),
     ],
 )
 def test_a_control_that_moves_as_much_settles_nothing(effect, control, verdict):

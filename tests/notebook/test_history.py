@@ -39,7 +39,10 @@ def test_days_in_names_order_output_that_has_no_build(write, tmp_path):
 
 
 def test_a_table_of_builds(write):
-    assert order(write("a", "| build | tg8 |\n| b10100 | 5.0 |\n| b9900 | 6.0 |\n")) == ["b9900", "b10100"]
+    assert order(write("a", "| build | tg8 t/s |\n| b10100 | 5.0 |\n| b9900 | 6.0 |\n")) == [
+        "b9900",
+        "b10100",
+    ]
 
 
 def nights(*dates):

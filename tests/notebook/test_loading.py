@@ -1,4 +1,3 @@
-import inspect
 import os
 
 import pytest
@@ -11,7 +10,6 @@ from labbook.notebook import (
     launch_batched_bench,
     load_comparison,
     load_post,
-    load_replays,
     measure,
     show_switch,
 )
@@ -114,10 +112,26 @@ def test_mistyped_names_get_the_choice():
         measure("piece", live=False)
 
 
-@pytest.mark.parametrize("loader", [load_comparison, load_post, load_replays])
-def test_a_loader_takes_every_option_of_compare(loader):
-    options = set(inspect.signature(labbook.compare).parameters) - {"sides"}
-    assert options <= set(inspect.signature(loader).parameters)
+def test_a_loader_takes_the_options_of_compare_as_text_and_no_others(write):
+    path = write("a", "| test | x | y |\n| tg8 | 10 | 20 |\n| pp8 | 1 | 1 |\n")
+    options = {"unit": "ms", "baseline": "y", "where": "test=tg8", "threshold": "5%", "as_launches": "no"}
+    for comparison in (load_comparison(path, **options), load_post(19025, path, path, **options)):
+        assert (list(comparison.rows["speedup"]), comparison.threshold) == ([2], 5)
+    with pytest.raises(labbook.InputError, match="no option 'treshold'"):
+        load_comparison(path, treshold=5)
+
+
+def test_a_posts_notebook_calls_no_sides_without_an_order_before_and_after(write):
+    path = write("a", f"v0.3.1\n{timings(20, 20)}\nmaster\n{timings(10, 10)}")
+    with pytest.raises(labbook.InputError, match="parameter 'baseline'"):
+        load_post(19025, path, path, needs=TIMINGS)
+    assert set(load_post(19025, path, path, needs=TIMINGS, baseline="v0.3.1").rows["speedup"]) == {0.5}
+
+
+def test_a_hand_made_table_stands_in_for_the_tool_whose_tests_it_has(write):
+    path = write("a", "| PP | TG | B | S_TG t/s old | S_TG t/s new |\n| 64 | 8 | 4 | 10.0 | 20.0 |\n")
+    [row] = load_post(13496, path, path, needs=BATCHED).rows.itertuples()
+    assert (row.tool, row.B, row.speedup) == ("batched-bench", 4, 2)
 
 
 @pytest.mark.llamacpp

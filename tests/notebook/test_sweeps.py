@@ -3,7 +3,14 @@
 import pytest
 
 from labbook import InputError
-from labbook.notebook import bench_command, confirm_command, load_sweep, server_command, server_flags
+from labbook.notebook import (
+    bench_command,
+    confirm_command,
+    load_sweep,
+    race_command,
+    server_command,
+    server_flags,
+)
 from samples import batched, bench, ops
 
 
@@ -65,6 +72,18 @@ def test_a_set_up_never_races_itself():
     assert confirm_command([test | {"mla": 1}], [test | {"mla": 2}], "out").startswith(
         "# No llama-bench flag"
     )
+
+
+def test_a_race_of_servers():
+    tests = [{"pp": 64, "tg": 0}, {"pp": 0, "tg": 8, "depth": 32}]
+    race = race_command([[test | {"threads": n, "fa": -1} for test in tests] for n in (2, 4, 8)], "out")
+    sides = [f"'llama-server -m MODEL.gguf -t {n}'" for n in (2, 4, 8)]
+    assert race.replace("\\\n    ", "") == (
+        "labbook run --before {} --after {} --after {} --request pp64 --request tg8@d32 --out out".format(
+            *sides
+        )
+    )
+    assert race_command([[{"tg": 8, "mla": n}] for n in (1, 2)], "out").startswith("# No known flag")
 
 
 def test_a_hand_made_tables_words_become_llama_cpps():

@@ -85,7 +85,7 @@ def test_sweep_names_the_best_of_each_model_and_test(run, write):
     ]
     assert sorted(best) == [("pp8", 2, 1, 100), ("pp8", 2, 1, 200), ("tg8", 2, 0, 20), ("tg8", 2, 0, 40)]
     assert (
-        page.lacks("a < b & large", "llama-server -m MODEL.gguf -t 2 -fa on", "-n 8 -t 2 -fa 0' \\ --after")
+        page.lacks("a < b & large", "llama-server -m MODEL.gguf -t 2 -fa on", "--request pp8 --request tg8")
         == []
     )
 

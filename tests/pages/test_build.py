@@ -153,6 +153,22 @@ def test_a_users_own_papermill_run_is_never_replaced(labbook_command, notebooks,
     assert labbook_command("build", "start", "--out", "out").status == 2
 
 
+def test_two_notebooks_of_one_name_never_share_a_page(labbook_command, notebooks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for machine in ("m2", "rtx"):
+        Path(machine).mkdir()
+        Path(machine, "study.ipynb").write_bytes((notebooks / "0_start.ipynb").read_bytes())
+    statuses = [labbook_command("build", f"{machine}/study.ipynb").status for machine in ("m2", "rtx", "m2")]
+    assert statuses == [0, 2, 0]
+
+
+def test_a_report_replaces_no_page_of_the_users_own(labbook_command, write):
+    mine = write("mine.html", "<h1>Mine</h1>")
+    results = write("t.md", "| test | old t/s | new t/s |\n| tg8 | 1 | 2 |\n")
+    assert labbook_command("compare", results, "--html", mine).status == 2
+    assert mine.read_text() == "<h1>Mine</h1>"
+
+
 def test_in_a_folder_from_lab_the_copies_are_built(labbook_command, tmp_path, monkeypatch):
     monkeypatch.chdir(lab.editable_notebooks(tmp_path / "mine"))
     assert {notebook.parent for notebook in catalogue.choose([])} == {Path.cwd()}

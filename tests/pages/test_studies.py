@@ -1,5 +1,6 @@
 """A reader's own notebooks: `new`, `build FILE.ipynb`, their claims and the index."""
 
+import shlex
 from pathlib import Path
 
 import nbformat
@@ -84,3 +85,16 @@ def test_nothing_of_the_readers_is_lost(labbook_command, write, arguments, cause
     done = labbook_command(*arguments)
     assert (done.status, cause in done.err) == (2, True)
     assert {file: file.read_bytes() for file in Path().rglob("*.*")} == files
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "credit", [[], ["--url", "https://example.org/1", "--author", "A"]], ids=["own", "post"]
+)
+def test_a_new_study_keeps_the_unit_and_the_baseline_that_it_asked_for(labbook_command, write, credit):
+    write("bare.md", "| test | v0.3.1 | master |\n| tg8 | 10.0 | 20.0 |\n")
+    refused = labbook_command("new", "study", "bare.md", "--baseline", "v0.3.1", *credit)
+    in_seconds = shlex.split(refused.err.splitlines()[-1])[1:]
+    assert (refused.status, labbook_command(*in_seconds).status) == (2, 0)
+    assert labbook_command("build", "study.ipynb").status == 0
+    assert {claim["speedup"] for claim in Page(Path("reports/study.html")).claims} == {0.5}

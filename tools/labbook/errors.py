@@ -6,6 +6,8 @@ from importlib.util import find_spec
 
 from benchdata import InputError
 
+Options = Mapping[str, str | list[str] | None]
+
 
 class RunError(RuntimeError):
     """A build, a launch or a notebook failed, or a kernel gave a wrong result. The message says how."""
@@ -15,12 +17,16 @@ class WrongExperiment(InputError):
     """A run would not measure what the user means. The command line adds the commands that would.
 
     `alternatives` has, under a phrase that says what it is for, each such command's other options.
-    An option without a value has None.
+    An option without a value has None, and a repeated one has a list.
     """
 
-    def __init__(self, reason: str, alternatives: Mapping[str, Mapping[str, str | None]]) -> None:
+    def __init__(self, reason: str, alternatives: Mapping[str, Options]) -> None:
         super().__init__(reason)
         self.alternatives = alternatives
+
+
+class NothingTimedChanged(Exception):
+    """Two sources differ only in documentation or in other programs, so there is nothing to measure."""
 
 
 class SideFailed(RunError):

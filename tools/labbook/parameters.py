@@ -3,11 +3,14 @@
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchdata import InputError
+from benchdata import InputError, compare
+
+# The keywords of `compare`, with their defaults. Commands, notebooks and `%%compare` all take these.
+COMPARE_OPTIONS: Mapping[str, Any] = compare.__kwdefaults__ or {}
 
 
 def as_flag(name: str, given: Any) -> bool:
@@ -35,20 +38,25 @@ def as_counts(name: str, given: Any) -> list[int]:
     return list(dict.fromkeys(map(int, words)))
 
 
-def as_compare_options(
-    by: Any, threshold: Any, baseline: Any, names: Any, where: Any, as_launches: Any, unit: Any, test: Any
-) -> dict[str, Any]:
-    """Convert a notebook's parameters to the keywords of `compare`, which has them in this order."""
-    return {
-        "by": _as_text(by),
-        "threshold": as_number("threshold", threshold),
-        "baseline": _as_text(baseline),
-        "names": as_list(names),
-        "where": _as_conditions(where),
-        "as_launches": as_flag("as_launches", as_launches or False),
-        "unit": _as_text(unit),
-        "test": _as_text(test),
-    }
+def as_compare_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert parameters to all keywords of `compare`. One that is missing or empty has its default."""
+    if unknown := [name for name in given if name not in COMPARE_OPTIONS]:
+        raise InputError(f"There is no option {unknown[0]!r}. Choose from {', '.join(COMPARE_OPTIONS)}.")
+    stated = {name: value for name, value in given.items() if value is not None and value != ""}
+    return {name: _as_option(name, value) for name, value in {**COMPARE_OPTIONS, **stated}.items()}
+
+
+def _as_option(name: str, given: Any) -> Any:
+    match name:
+        case "threshold":
+            return float(as_number(name, given))
+        case "as_launches":
+            return as_flag(name, given)
+        case "names":
+            return as_list(given)
+        case "where":
+            return _as_conditions(given)
+    return None if given is None else str(given)
 
 
 def _as_conditions(given: Any) -> str | list[str]:
@@ -57,10 +65,6 @@ def _as_conditions(given: Any) -> str | list[str]:
         return as_list(given)
     quoted = re.findall(r"""["']([^"']+)["']""", given) if given.lstrip().startswith("[") else []
     return quoted or re.sub(r"^\[(.*)\]$", r"\1", given.strip())
-
-
-def _as_text(given: Any) -> str | None:
-    return None if given in (None, "") else str(given)
 
 
 def coerce_like(default: Any, name: str, given: Any) -> Any:

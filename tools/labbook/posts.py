@@ -2,23 +2,17 @@
 
 import json
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
 
 from benchdata import InputError
-from benchdata.formats.runs import has_shape
-from benchdata.table import Record
-from labbook.toml_files import read_toml
+from benchdata.show.privacy import for_posting
+from labbook.toml_files import Fields, checked, read_toml
 
 POST_FILE = "post.toml"
-SHAPE = {
-    "url": str,
-    "author": str,
-    "setups": [{"label?": str, "before": [str], "after": [str]}],
-    "posted_by?": str,
-    "hardware?": str,
-    "commands?": [str],
-}
+URL = r"^https?://\S+$"
 EXAMPLE = """\
 url = {url}
 author = {author}
@@ -28,20 +22,22 @@ setups = [{{ before = [{before}], after = [{after}] }}]
 """
 
 
-@dataclass(frozen=True)
-class Post:
-    """`setups` has the files of each machine's two sides, relative to `folder`."""
+class PostedSides(Fields):
+    """The files of one machine's two sides, relative to the post's folder."""
 
+    label: str = ""
+    before: Annotated[list[str], Field(min_length=1)]
+    after: Annotated[list[str], Field(min_length=1)]
+
+
+class Post(Fields):
     folder: Path
-    url: str
+    url: Annotated[str, Field(pattern=URL)]
     author: str
-    setups: list[Record]
+    setups: Annotated[list[PostedSides], Field(min_length=1)]
     posted_by: str = ""
     hardware: str = "hardware not stated"
-    commands: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        check_url(self.url)
+    commands: list[Annotated[str, AfterValidator(for_posting)]] = Field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -56,11 +52,11 @@ def read_post(folder: Path) -> Post:
     if not file.is_file():
         raise InputError(f"There is no {file}. labbook new NAME PATH... --url URL --author NAME writes one.")
     fields = read_toml(file)
-    has_unknown = any(name not in SHAPE and f"{name}?" not in SHAPE for name in fields)
-    if has_unknown or not has_shape(fields, SHAPE) or not fields["setups"]:
+    try:
+        return checked(Post, fields | {"folder": folder}, file)
+    except InputError as error:
         example = describe_post("https://…", "name", "old.txt", "new.txt")
-        raise InputError(f"{file} must have this form, and may add posted_by:\n{example}")
-    return Post(folder, **fields)
+        raise InputError(f"{error}\nIt must have this form, and may add posted_by:\n{example}") from None
 
 
 def describe_post(url: str, author: str, before: str, after: str) -> str:
@@ -70,5 +66,5 @@ def describe_post(url: str, author: str, before: str, after: str) -> str:
 
 
 def check_url(url: str) -> None:
-    if not re.match(r"https?://\S+$", url):
+    if not re.match(URL, url):
         raise InputError(f"A post's address must start with https://, and {url!r} does not.")

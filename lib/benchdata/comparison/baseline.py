@@ -1,22 +1,24 @@
-"""Decide which side is the baseline, as far as the input states it. It is never guessed."""
+"""Decide which side is the baseline, as far as the input states it."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
 
 from benchdata.comparison.inputs import Inputs
 from benchdata.errors import InputError
+from benchdata.formats.run_record import SIDE_NAME
 from benchdata.settings import FIRST_BUILD
 from benchdata.table import ROUND, STATED_BASELINE, column, format_cell
 from benchdata.text.contrasts import opposed
-from benchdata.text.side_words import Direction, direction, parse_label
+from benchdata.text.side_words import Direction, can_mean_only_one_side, direction
 
 RELEASE = re.compile(r"(?<![^\W_])b(\d{3,5})(?![^\W_])")  # `b8100`, also in `run_b8100`
 BUILD_NUMBER = r"(?:^|\bb)(\d{3,5})\b"  # `b8100`, or `8100`
-MOVING_BRANCHES = {"master", "main", "mainline", "upstream"}
+VERSION = re.compile(rf"{RELEASE.pattern}|\d[. ]\d")  # `b8100` or `v0.3.1`
 
 
 @dataclass(frozen=True)
@@ -33,34 +35,31 @@ class Order:
 
 
 def order_by_names(side_names: Iterable[str]) -> Order:
-    """Order sides by words such as `master` and `PR`, else by release numbers, else by opposite words."""
+    """Order sides by words such as `master` and `PR`, else by opposite words, and else leave them."""
     names = list(side_names)
-    directions = {name: direction(name) for name in names}
+    words = _telling_words(names)
     for name in names:
-        if directions[name] is Direction.BOTH:
+        if direction(words[name]) is Direction.BOTH:
             conflict = f"The name {name!r} has a word for the baseline and one for the change."
             return Order(names, is_stated=False, conflict=conflict)
 
-    if len(set(directions.values())) > 1:
-        first, *others = sorted(names, key=lambda name: directions[name])
-        is_first_alone = directions[first] < directions[others[0]]
-        return Order([first, *others], is_stated=is_first_alone and not _may_be_newer(first, others))
-
-    releases = {name: int(release[1]) for name in names if (release := RELEASE.search(name))}
-    if len(set(releases.values())) == len(names):
-        return Order(sorted(names, key=lambda name: releases[name]), is_stated=True)
-
+    if len({_rank(text) for text in words.values()}) > 1:
+        names.sort(key=lambda name: _rank(words[name]))
+        return Order(names, is_stated=_words_state_order([words[name] for name in names]))
     opposites = opposed(names)
     if len(opposites) == len(names):
         first_word = str(next(iter(opposites.values())).side)
         is_stated = len(names) == 2 and direction(first_word) is Direction.BASELINE
         return Order(list(opposites), is_stated)
-    return Order(names, is_stated=False)
+    return Order(names, is_stated=_are_rising_builds(_release_numbers(names)))
 
 
 def order_of_labels(rows: pd.DataFrame) -> Order:
     """Order the labels in the column `side` by the form of their table, or else by their words."""
-    order = order_by_names(map(format_cell, rows["side"].dropna().unique()))
+    labels = list(map(format_cell, rows["side"].dropna().unique()))
+    if column(rows, ROUND).notna().all() and all(re.match(SIDE_NAME, label) for label in labels):
+        labels.sort(key=lambda label: (len(label), label))  # a run launches its sides in random order
+    order = order_by_names(labels)
     stated = column(rows, STATED_BASELINE).map(format_cell).unique()
     if len(stated) != 1 or stated[0] not in order.names:
         return order
@@ -79,45 +78,26 @@ def order_of_inputs(rows: pd.DataFrame, inputs: Inputs) -> Order:
 
 
 def order_of_builds(rows: pd.DataFrame, builds: pd.Series) -> Order:
-    """Order the rows' `builds` by a label above one of them, else by their names, else by their numbers."""
+    """Order the rows' `builds` by a label above one of them, or else by their names, or else leave them."""
     labels = rows["side"].groupby(builds, sort=False).first().map(format_cell)
     if (labels != "").any() and labels.is_unique:
-        order = order_by_names(labels)
-        builds_by_label = dict(zip(labels, labels.index, strict=True))
-        return replace(order, names=[builds_by_label[label] for label in order.names])
+        return with_names(order_by_names(labels), dict(zip(labels, labels.index, strict=True)))
 
     names = list(builds.dropna().unique())
     if any(direction(name) is not Direction.NONE for name in names):
         return order_by_names(names)
 
     printed_numbers = pd.to_numeric(column(rows, "info_build_number"), errors="coerce")
-    numbers_in_names = builds.astype(str).str.extract(BUILD_NUMBER)[0].astype(float)
-    numbers = printed_numbers.fillna(numbers_in_names).groupby(builds, sort=False).min()
-    if numbers.is_unique and (numbers > 0).all():
-        return Order(list(numbers.sort_values().index), is_stated=bool((numbers >= FIRST_BUILD).all()))
-    return Order(names, is_stated=False)
+    numbers = printed_numbers.fillna(builds.astype(str).str.extract(BUILD_NUMBER)[0].astype(float))
+    # A folder's files come in the order of their names, which says nothing unless those hold the numbers.
+    is_named_by_build = _release_numbers(rows["source"].map(format_cell)) == list(numbers)
+    has_own_order = rows["source"].nunique() < 2 or is_named_by_build
+    return Order(names, has_own_order and _are_rising_builds(numbers.groupby(builds, sort=False).min()))
 
 
-def order_of_values(rows: pd.DataFrame, values: pd.Series, setting: str, inputs: Inputs) -> Order:
-    """Order the `values` of a setting. The lowest number is the baseline; text goes by paths or names."""
-    distinct = list(values.dropna().unique())
-    if not any(isinstance(value, str) for value in distinct):
-        return Order([format_cell(value) for value in sorted(distinct)], is_stated=True)
-    names = [format_cell(value) for value in distinct]
-    values_per_input = values.groupby(inputs.origin, sort=False).nunique()
-    if len(values_per_input) == len(names) and (values_per_input == 1).all():
-        return replace(order_of_inputs(rows, inputs), names=names)
-    if setting in ("commit", "build"):
-        return order_of_builds(rows, values.map(format_cell, na_action="ignore"))
-    return order_by_names(names)
-
-
-def renamed_order(order: Order, names: Sequence[str]) -> Order:
-    """Give the sides the user's names, whose words count like those of any label."""
-    if order.is_stated:
-        return Order(list(names), is_stated=True, conflict=order.conflict or find_conflict(names))
-    by_names = order_by_names(names)
-    return by_names if by_names.is_stated else replace(order, names=list(names))
+def with_names(order: Order, new_names: dict[str, str]) -> Order:
+    """Return the same order, with each side under its new name."""
+    return replace(order, names=[new_names[name] for name in order.names])
 
 
 def find_baseline(wanted: str, old_names: Sequence[str], new_names: Sequence[str]) -> str:
@@ -141,11 +121,15 @@ def find_conflict(names: Sequence[str]) -> str:
     """Say how the names deny that the first is the baseline. Return "" if they do not."""
     for other in names[1:]:
         first = names[0]
-        order = order_by_names([first, other])
+        order = order_by_names([other, first])
         if order.conflict:
             return order.conflict
-        if order.is_stated and order.names[0] != first:
-            return f"{first!r} comes first, which makes it the baseline, but by its name {other!r} is that."
+        # `master` may follow a release. Behind any other name, `*.md` has probably put it there.
+        is_led_by_other = direction(other) < direction(first) and not VERSION.search(first)
+        if order.names[0] == other and (order.is_stated or is_led_by_other):
+            return (
+                f"{first!r} comes first, which makes it the baseline, but by its name {other!r} may be that."
+            )
     return ""
 
 
@@ -154,7 +138,34 @@ def with_first(names: Sequence[str], first: str) -> list[str]:
     return sorted(names, key=lambda name: name != first)
 
 
-def _may_be_newer(first: str, others: list[str]) -> bool:
-    """Beside a release, as in the report of a regression, `master` is the later one as often as not."""
-    has_release = any(direction(name) is Direction.NONE and RELEASE.search(name) for name in others)
-    return has_release and parse_label(first).side in MOVING_BRANCHES
+def _telling_words(names: list[str]) -> dict[str, str]:
+    """Return what each name says. If one points both ways, that is what the names do not share."""
+    if all(direction(name) is not Direction.BOTH for name in names):
+        return {name: name for name in names}
+    words = {name: re.findall(r"[^\W_]+", name.lower()) for name in names}
+    shared = set.intersection(*map(set, words.values()))
+    return {name: " ".join(word for word in words[name] if word not in shared) for name in names}
+
+
+def _rank(name: str) -> int:
+    """Rank from -2 to 2: `before`, `master`, a name that says nothing, `bad`, `PR`."""
+    towards_change = direction(name) - Direction.NONE
+    return towards_change * (2 if can_mean_only_one_side(name) else 1)
+
+
+def _words_state_order(ranked_names: list[str]) -> bool:
+    """An order takes a word for each side, or a lone word that can mean only one."""
+    first, *others = map(_rank, ranked_names)
+    if first == others[0]:
+        return False
+    return first == -2 or first < 0 < others[-1] or others[0] == 2
+
+
+def _release_numbers(names: Iterable[str]) -> list[int]:
+    """Return the number of each name's release, and 0 where it has none."""
+    return [int(releases[-1]) if (releases := RELEASE.findall(name)) else 0 for name in names]
+
+
+def _are_rising_builds(numbers: Iterable[float]) -> bool:
+    """A branch that was cut earlier has the lower number, so numbers only confirm the order of the text."""
+    return all(FIRST_BUILD <= earlier < later for earlier, later in pairwise(numbers))

@@ -106,8 +106,9 @@ def _assumed_defaults(stated: pd.DataFrame, filled: pd.DataFrame, origin: pd.Ser
         if not defaults_of(name) or filled[name].nunique() < 2:
             continue
         assumed = filled[name][column(stated, name).isna()].dropna()
-        for side, default in assumed.groupby(origin, sort=False).first().items():
-            value = format_setting(name, default)
-            message = f"{side!r} has no column for {name}, so it is taken to have the default, {value}."
+        if sides := [repr(side) for side in origin[assumed.index].unique()]:
+            subject = f"{sides[0]} has" if len(sides) == 1 else f"{', '.join(sides)} have"
+            values = " or ".join(format_setting(name, default) for default in assumed.unique())
+            message = f"{subject} no column for {name}, so it is taken to have the default, {values}."
             problems.append(Problem(Kind.DEFAULT_ASSUMED, message))
     return problems

@@ -8,10 +8,22 @@ import pandas as pd
 
 from benchdata.problems import Kind, Problem
 from benchdata.settings import Role, role_of, with_role
-from benchdata.table import COMMIT, column, format_setting, group_id, is_setting, setup_id
+from benchdata.table import (
+    COMMIT,
+    HAND_MADE,
+    REQUEST,
+    as_tools_rows,
+    column,
+    format_setting,
+    group_id,
+    is_setting,
+    setup_id,
+)
+from benchdata.text.workloads import OTHER_MEASURE
 
 MAX_VALUES = 4  # of one setting, in a message
 OTHER_SIDE = "info_other_side"  # the side on which an unpaired row found no partner
+IS_BASELINES = "info_is_baselines"  # whether that row's own side was the baseline
 
 IgnoredSettings = dict[str, tuple[list[str], list[str]]]  # with the baseline's values and the change's
 
@@ -33,6 +45,8 @@ class Pairing:
     - unpaired: the other rows, each with a `Reason` in the column `reason`.
     """
 
+    baseline: str
+    side: str
     before: pd.DataFrame
     after: pd.DataFrame
     unpaired: pd.DataFrame
@@ -53,9 +67,12 @@ def pair(rows: pd.DataFrame, baseline: str, side: str) -> Pairing:
     reasons = _reasons_for_no_partner(keyed).dropna()
     unpaired = rows.loc[reasons.index].assign(reason=reasons)
     unpaired[OTHER_SIDE] = unpaired["side"].map({baseline: side, side: baseline})
+    unpaired[IS_BASELINES] = unpaired["side"] == baseline
     paired = keyed.drop(reasons.index)
     paired["pair"] = pd.factorize(paired["pair"])[0]
     return Pairing(
+        baseline,
+        side,
         before=paired[paired["side"] == baseline],
         after=paired[paired["side"] == side],
         unpaired=unpaired,
@@ -74,17 +91,17 @@ def number_pairs(pairings: list[Pairing]) -> pd.Series:
 
 
 def unpaired_rows(
-    rows: pd.DataFrame, pairings: dict[str, Pairing], paired: pd.Index, is_one_text: bool
+    rows: pd.DataFrame, pairings: list[Pairing], paired: pd.Index, is_one_text: bool
 ) -> pd.DataFrame:
     """Collect the rows without a partner. `paired` is the index of the rows that have one on some side.
 
     If a text has several sections, a side is checked for missing rows only in the sections where it appears.
     """
-    sections = section_id(rows) if is_one_text else pd.Series(0, rows.index)
+    sections = _section_id(rows) if is_one_text else pd.Series(0, rows.index)
     collected = []
-    for side, pairing in pairings.items():
+    for pairing in pairings:
         unpaired = pairing.unpaired
-        side_appears_there = sections[unpaired.index].isin(sections[rows["side"] == side])
+        side_appears_there = sections[unpaired.index].isin(sections[rows["side"] == pairing.side])
         collected.append(unpaired[side_appears_there | ~unpaired.index.isin(paired)])
     return pd.concat(collected)
 
@@ -95,10 +112,10 @@ def with_reasons_as_text(unpaired: pd.DataFrame) -> pd.DataFrame:
         reason.value.format(other_side=other_side)
         for reason, other_side in zip(unpaired["reason"], unpaired[OTHER_SIDE], strict=True)
     ]
-    return unpaired.drop(columns=OTHER_SIDE).assign(reason=pd.Series(texts, dtype=str).array)
+    return unpaired.drop(columns=[OTHER_SIDE, IS_BASELINES]).assign(reason=pd.Series(texts, dtype=str).array)
 
 
-def section_id(rows: pd.DataFrame) -> pd.Series:
+def _section_id(rows: pd.DataFrame) -> pd.Series:
     """Number the sections of a text: what is under each heading, and each comparison table."""
     return group_id(rows.assign(comparison=_comparison_table_id(rows)), ["heading", "comparison"])
 
@@ -119,9 +136,10 @@ def _without_ignored_settings(
 ) -> tuple[pd.DataFrame, list[Problem]]:
     """Blank the settings that would keep all rows of one tool and operation from pairing."""
     keyed, problems = rows.copy(), []
-    for _, group in rows.groupby(group_id(rows, ["tool", "setup", "op"])):
+    for _, group in rows.groupby(group_id(as_tools_rows(rows), ["tool", "setup", "op"])):
         ignored = _settings_to_ignore(group, baseline, side)
         problems += _ignored_setting_problems(ignored, baseline, side)
+        problems += _possible_results(group, list(ignored))
         for name in ignored:
             keyed[name] = keyed[name].mask(rows.index.isin(group.index))
     return keyed, problems
@@ -169,6 +187,18 @@ def _ignored_setting_problems(ignored: IgnoredSettings, baseline: str, side: str
     ]
 
 
+def _possible_results(rows: pd.DataFrame, ignored: list[str]) -> list[Problem]:
+    """Find the unknown columns of numbers that changed in a hand-made table. They may hold a loss."""
+    rows = rows[rows["tool"] == HAND_MADE]
+    problems = []
+    for name in ignored:
+        has_numbers = pd.to_numeric(rows[name], errors="coerce").nunique() > 1
+        if has_numbers and role_of(name) is None and not OTHER_MEASURE.search(name):
+            message = f"The column {name!r} may hold results. If it is a setting, name it with --by."
+            problems.append(Problem(Kind.NO_UNIT, message))
+    return problems
+
+
 def _list_values(values: list[str]) -> str:
     if len(values) > MAX_VALUES:
         values = [*values[:MAX_VALUES], "…"]
@@ -214,8 +244,9 @@ def _reasons_for_no_partner(rows: pd.DataFrame) -> pd.Series:
     """Return each row's `Reason`, or a gap if it has a partner."""
     # What one process printed twice was one set-up, unless it had several models and does not name them.
     has_known_model = column(rows, "file").notna() | (rows["tool"] == "timings")
-    processes = group_id(rows, ["pair", "side", "launch", "source", COMMIT])
-    is_printed_again = has_known_model & rows["launch"].notna() & processes.duplicated()
+    process = rows["launch"].astype(object).fillna(column(rows, REQUEST))  # a launch, or else a server's log
+    prints = group_id(rows.assign(launch=process), ["pair", "side", "launch", "source", COMMIT])
+    is_printed_again = has_known_model & process.notna() & prints.duplicated()
     first_prints = rows[~is_printed_again]
     is_ambiguous = rows["pair"].isin(first_prints["pair"][_is_ambiguous(first_prints)])
 

@@ -4,31 +4,34 @@ Where a function takes `before` and `after`, each has one row for each pair, und
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import pandas as pd
 
 from benchdata.comparison.baseline import RELEASE
-from benchdata.comparison.pairing import Pairing, Reason
+from benchdata.comparison.pairing import IS_BASELINES, Pairing, Reason
 from benchdata.comparison.sides import Sides
 from benchdata.problems import Kind, Problem
-from benchdata.settings import Role, role_of, with_role
-from benchdata.table import COMMIT, USUAL_LAST_DIGIT, column, first_place, format_cell, setup_id
+from benchdata.settings import SETTINGS, Role, role_of, with_role
+from benchdata.table import (
+    COMMIT,
+    PERPLEXITY,
+    ROUND,
+    USUAL_LAST_DIGIT,
+    Record,
+    column,
+    first_place,
+    format_cell,
+    setup_id,
+)
 
 MAX_PROBLEMS = 5  # of one kind
 MAX_PROMPT_RATIO = 2  # a prompt's rate depends much on its length
 MANY_BUILDS = 6
 
-KINDS_BY_SETTING = {
-    "model": Kind.OTHER_MODEL,
-    "quant": Kind.OTHER_MODEL,
-    "size": Kind.OTHER_MODEL,
-    "params": Kind.OTHER_MODEL,
-    "device": Kind.OTHER_MACHINE,
-    "cpu": Kind.OTHER_MACHINE,
-    "file": Kind.NOT_CONFIRMED,
-}
+KINDS_BY_ROLE = {Role.MODEL: Kind.OTHER_MODEL, Role.MACHINE: Kind.OTHER_MACHINE}
+HELPING_BACKENDS = {"blas", "rpc", "cpu"}  # loaded beside the one that does the work
 # The words by which a heading names a model or a machine.
 WORDS_BY_KIND = {
     Kind.OTHER_MODEL: re.compile(r"\b(?:\d+(?:\.\d+)?B|I?Q\d_\w+)\b", re.IGNORECASE),
@@ -55,10 +58,11 @@ USE_HISTORY = (
 )
 
 
-def excuse_baseline(problems: list[Problem], rows: pd.DataFrame, is_baseline: pd.Series) -> list[Problem]:
-    """Make a mere note of each test or launch that only the baseline failed, since that hides no loss.
+def excuse_failures(problems: list[Problem], rows: pd.DataFrame, is_baseline: pd.Series) -> list[Problem]:
+    """Make a mere note of each test or launch that the baseline failed, since that hides no loss.
 
-    `rows` have their sides as they were read, which is how a problem names its side.
+    That holds also where the change failed the same test. `rows` have their sides as they were read,
+    which is how a problem names its side.
     """
 
     def concerns_baseline(problem: Problem) -> bool:
@@ -69,12 +73,16 @@ def excuse_baseline(problems: list[Problem], rows: pd.DataFrame, is_baseline: pd
             is_concerned &= rows["side"] == problem.side
         return bool(is_concerned.any() and is_baseline[is_concerned].all())
 
-    excused = []
-    for problem in problems:
-        if problem.kind in (Kind.NOT_MEASURED, Kind.FAILED_LAUNCH) and concerns_baseline(problem):
-            problem = replace(problem, kind=Kind.NOTE)
-        excused.append(problem)
-    return excused
+    failures = [problem for problem in problems if problem.kind in (Kind.NOT_MEASURED, Kind.FAILED_LAUNCH)]
+    excused = list(filter(concerns_baseline, failures))
+    tests = [_test_of(problem) for problem in excused if problem.row]
+    excused += [problem for problem in failures if _test_of(problem) in tests]
+    return [replace(problem, kind=Kind.NOTE) if problem in excused else problem for problem in problems]
+
+
+def _test_of(problem: Problem) -> Record:
+    """Return a problem's work. Other settings need not agree: a row that only the change lacks is missing."""
+    return {name: problem.row[name] for name in ("phase", *with_role(Role.WORK)) if name in problem.row}
 
 
 def history_hint(sides: Sides) -> list[Problem]:
@@ -87,14 +95,27 @@ def history_hint(sides: Sides) -> list[Problem]:
     return []
 
 
-def pairing_problems(pairings: dict[str, Pairing], baseline: str) -> list[Problem]:
-    """Collect each side's problems, and name the sides of which no row has a partner."""
-    problems = []
-    for side, pairing in pairings.items():
-        problems += pairing.problems
-        if pairing.after.empty:
-            problems.append(Problem(Kind.MISSING_ROW, f"No row of {side!r} pairs with one of {baseline!r}."))
-    return problems
+def pairing_problems(pairing: Pairing) -> list[Problem]:
+    """Return a side's problems, also that of having no partner for any row, or for some of its launches."""
+    if pairing.after.empty:
+        message = f"No row of {pairing.side!r} pairs with one of {pairing.baseline!r}."
+        return [*pairing.problems, Problem(Kind.MISSING_ROW, message)]
+    return pairing.problems + _rows_missing_in_rounds(pairing)
+
+
+def _rows_missing_in_rounds(pairing: Pairing) -> list[Problem]:
+    """Find the rows that the change of a run lacks in a round in which the baseline has them."""
+    if column(pairing.before, ROUND).isna().any() or column(pairing.after, ROUND).isna().any():
+        return []
+    old, new = (set(zip(rows["pair"], rows[ROUND], strict=True)) for rows in (pairing.before, pairing.after))
+    launched_rounds = set(pairing.after[ROUND])
+    missing = {pair for pair, number in old - new if number in launched_rounds}
+    if not missing:
+        return []
+    which = (
+        f"{len(missing)}, the first at {first_place(pairing.before[pairing.before['pair'].isin(missing)])}"
+    )
+    return [Problem(Kind.MISSING_ROW, f"Only some launches of {pairing.side!r} have these rows: {which}.")]
 
 
 def unpaired_problems(unpaired: pd.DataFrame, rows: pd.DataFrame, baseline: str) -> list[Problem]:
@@ -106,13 +127,14 @@ def unpaired_problems(unpaired: pd.DataFrame, rows: pd.DataFrame, baseline: str)
     if _might_be_launches(unpaired[~is_repeated_test]):
         problems.append(Problem(Kind.NOTE, MAYBE_LAUNCHES))
 
-    missing = unpaired[unpaired["side"] == baseline]
+    missing = unpaired[unpaired[IS_BASELINES]]
     if not missing.empty:
         which = f"{setup_id(missing).nunique()}, the first at {first_place(missing)}"
-        message = f"Results of the baseline {baseline!r} have no partner: {which}."
+        message = f"Results of the baseline {missing['side'].iloc[0]!r} have no partner: {which}."
         problems.append(Problem(Kind.MISSING_ROW, message))
     elif not unpaired.empty:
-        tests = setup_id(rows.drop(columns=with_role(Role.LABEL, Role.REMARK), errors="ignore"))
+        unlabelled = rows.drop(columns=with_role(Role.LABEL, Role.REMARK), errors="ignore")
+        tests = setup_id(unlabelled, "info_prompt_tokens")
         baseline_has_test = tests[unpaired.index].isin(tests[rows["side"] == baseline])
         left_out = unpaired[baseline_has_test.to_numpy()]
         if not left_out.empty:
@@ -133,17 +155,33 @@ def _might_be_launches(unpaired: pd.DataFrame) -> bool:
     return bool((is_on_both_sides & is_in_several_files).any())
 
 
+def _processor(cpu: str) -> str:
+    """Drop the libraries that llama-bench lists in front, as in `OpenBLAS, AMD EPYC`."""
+    return cpu.rpartition(", ")[2]
+
+
+def _working_backends(backends: str) -> str:
+    """Make the same of `Metal,BLAS` and `MTL`, and of `BLAS` and `CPU`."""
+    names = {re.sub(r"^mtl0?$", "metal", name) for name in re.split(r"\s*[,+]\s*", backends.lower())}
+    return ",".join(sorted(names - HELPING_BACKENDS))
+
+
+GISTS: dict[str, Callable[[str], str]] = {"cpu": _processor, "backend": _working_backends}
+
+
 def other_setups(
     before: pd.DataFrame, after: pd.DataFrame, chosen_by: str | None
 ) -> Iterator[tuple[Problem, pd.Series]]:
     """Find other models or machines that `--by` did not choose. Yield each problem with its pairs."""
-    for name, kind in KINDS_BY_SETTING.items():
+    for name in with_role(*KINDS_BY_ROLE):
+        kind = KINDS_BY_ROLE[SETTINGS[name].role]
         old, new = _texts(before, name), _texts(after, name)
-        differs = (old != new) & (old != "") & (new != "")
+        gist = GISTS.get(name, str)
+        differs = (old.map(gist) != new.map(gist)) & (old != "") & (new != "")
         if name == "model":
             differs &= ~_is_renamed_model(before, after)
-        if name == "file" and column(before, "model").isna().all():
-            kind = Kind.OTHER_MODEL  # only the file says which model it is
+        if name == "file" and column(before, "model").notna().any():
+            kind = Kind.NOT_CONFIRMED  # the model is known to be the same
         if differs.any() and role_of(chosen_by or "") is not role_of(name):
             values = f"{old[differs].iloc[0]!r} and {new[differs].iloc[0]!r}"
             message = f"The sides differ in {name} ({values}), which may be the whole change."
@@ -189,6 +227,17 @@ def other_token_counts(before: pd.DataFrame, after: pd.DataFrame) -> list[Proble
         problems.append(Problem(Kind.OTHER_WORK if is_other_work else Kind.NOTE, message))
     problems.sort(key=lambda problem: problem.kind is Kind.NOTE)  # so that the cut drops the notes first
     return problems[:MAX_PROBLEMS]
+
+
+def perplexities(before: pd.DataFrame, after: pd.DataFrame) -> list[Problem]:
+    """Note the perplexities of both sides, where their logs state them."""
+    both = pd.DataFrame({"old": column(before, PERPLEXITY), "new": column(after, PERPLEXITY)})
+    both = both.assign(baseline=before["side"], side=after["side"]).dropna().drop_duplicates()
+    problems = []
+    for old, new, baseline, side in both.head(MAX_PROBLEMS).itertuples(index=False):
+        message = f"The perplexity is {old:g} in {baseline!r}, and {new:g} in {side!r}. Less is better."
+        problems.append(Problem(Kind.NOTE, message))
+    return problems
 
 
 def wrong_typed_speedups(before: pd.DataFrame, after: pd.DataFrame, speedups: pd.Series) -> list[Problem]:

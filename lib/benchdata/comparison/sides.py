@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -11,23 +10,24 @@ from benchdata.comparison.baseline import (
     RELEASE,
     Order,
     find_baseline,
+    find_conflict,
     order_by_names,
     order_of_builds,
     order_of_inputs,
     order_of_labels,
-    renamed_order,
     with_first,
 )
+from benchdata.comparison.by import KnownSides, one_side_error, split_by
+from benchdata.comparison.copies import copied_inputs, copied_sides
 from benchdata.comparison.inputs import Inputs
-from benchdata.comparison.options import one_side_error, split_by
-from benchdata.comparison.pairing import section_id
 from benchdata.errors import ChoiceNeeded, InputError
 from benchdata.identity import file_names
 from benchdata.problems import Kind, Problem
 from benchdata.settings import BUILD_COLUMNS, Role, with_role
-from benchdata.table import COMMIT, column, first_place, format_cell, is_setting, setup_id
+from benchdata.table import COMMIT, as_tools_rows, column, first_place, format_cell, is_setting, setup_id
 from benchdata.text.contrasts import opposed
-from benchdata.text.side_words import Direction, direction, in_file_name, parse_label
+from benchdata.text.headings import UNMARKED
+from benchdata.text.side_words import in_file_name, parse_label
 
 SETUP_COLUMNS = ["tool", "model", *with_role(Role.MACHINE)]
 # Up to three words that do not start like a remark, as `on my laptop` does.
@@ -49,34 +49,34 @@ def find_sides(
 ) -> Sides:
     """Find the sides among `rows`, which `--where` left of the inputs. The options are those of `compare`."""
     if by:
-        rows, order, setting = split_by(rows, inputs, by)
+        rows, order, setting = split_by(rows, inputs, by, _sides_without_by(rows, inputs))
         sides = _without_sideless_rows(Sides(rows, order, chosen_by=setting), f"do not state {setting}")
     elif len(inputs.names) > 1:
         sides = _by_input(rows, inputs)
     elif within := sides_within(rows):
-        sides = within
+        sides = replace(within, problems=within.problems + copied_sides(within.rows, within.order.names))
     else:
         raise one_side_error(rows)
 
-    found_names = sides.order.names
+    return with_options(sides, baseline, names)
+
+
+def with_options(sides: Sides, baseline: str | None, names: Sequence[str] = ()) -> Sides:
+    """Apply `--baseline` and `--names`, and add a problem if nothing states the order."""
+    found = sides.order
     if names:
         sides = _renamed(sides, names)
     if baseline not in (None, ""):
-        baseline = find_baseline(str(baseline), found_names, names or found_names)
+        baseline = find_baseline(str(baseline), found.names, sides.order.names)
         return replace(sides, order=Order(with_first(sides.order.names, baseline), is_stated=True))
     if sides.order.conflict:
         reason = f"{sides.order.conflict} Say which side is the baseline:"
         raise ChoiceNeeded(reason, [("baseline", name) for name in sides.order.names])
-    return replace(sides, problems=sides.problems + order_problems(sides.order))
-
-
-def order_problems(order: Order) -> list[Problem]:
-    """Return the problem `no baseline`, unless the input states the order."""
-    if order.is_stated:
-        return []
-    listed, first = " and ".join(map(repr, order.names)), order.names[0]
+    if found.is_stated:
+        return sides
+    listed, first = " and ".join(map(repr, found.names)), found.names[0]
     message = f"Nothing says which of {listed} is the baseline. The speedups are relative to {first!r}."
-    return [Problem(Kind.NO_BASELINE, message)]
+    return replace(sides, problems=[*sides.problems, Problem(Kind.NO_BASELINE, message)])
 
 
 def sides_within(rows: pd.DataFrame) -> Sides | None:
@@ -89,32 +89,22 @@ def by_label(rows: pd.DataFrame) -> Sides | None:
     """Return the sides that the column `side` names, if there are several."""
     if rows["side"].nunique() < 2:
         return None
-    if sides := _by_labels_of_sections(rows):
-        return sides
     return Sides(rows.assign(side=rows["side"].map(format_cell, na_action="ignore")), order_of_labels(rows))
 
 
-def is_same_input(first: pd.DataFrame, second: pd.DataFrame) -> bool:
-    """Tell whether two sides were read from the very same lines."""
-
-    def lines_of(rows: pd.DataFrame) -> set[tuple[object, ...]]:
-        files = {source: Path(str(source)).absolute() for source in rows["source"].dropna().unique()}
-        cells = rows[["line", "side", "value"]].map(format_cell).assign(file=rows["source"].map(files))
-        return set(cells.dropna().itertuples(index=False))
-
-    first_lines = lines_of(first)
-    return bool(first_lines) and first_lines == lines_of(second)
+def _sides_without_by(rows: pd.DataFrame, inputs: Inputs) -> list[KnownSides]:
+    """List the sides that the paths make, and those that the text does."""
+    known = []
+    if len(inputs.names) > 1:
+        known.append((inputs.origin, order_of_inputs(rows, inputs)))
+    if within := sides_within(rows):
+        known.append((within.rows["side"], within.order))
+    return known
 
 
 def _by_input(rows: pd.DataFrame, inputs: Inputs) -> Sides:
-    rows_by_input = dict(list(rows.groupby(inputs.origin, sort=False)))
-    sides = [_as_one_side(input_rows, name) for name, input_rows in rows_by_input.items()]
-    first, *others = rows_by_input.values()
-    problems = []
-    if any(is_same_input(first, other) for other in others):
-        source = format_cell(first["source"].iloc[0])
-        problems.append(Problem(Kind.SAME_INPUT, f"{source} is compared with itself."))
-    return Sides(pd.concat(sides), order_of_inputs(rows, inputs), problems)
+    sides = [_as_one_side(own, name) for name, own in rows.groupby(inputs.origin, sort=False)]
+    return Sides(pd.concat(sides), order_of_inputs(rows, inputs), copied_inputs(inputs))
 
 
 def _as_one_side(rows: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -129,23 +119,6 @@ def _as_one_side(rows: pd.DataFrame, name: str) -> pd.DataFrame:
             f"Compare it by itself, or keep one with --where side={labels[-1]}."
         )
     return rows.assign(side=name, name=files["stem"])  # here, old.txt and new.txt are mere names
-
-
-def _by_labels_of_sections(rows: pd.DataFrame) -> Sides | None:
-    """Call the sides before and after, if each section has its own two words, such as old/new, master/PR."""
-    sections = [section for _, section in rows.groupby(section_id(rows))]
-    if any(section["side"].nunique() != 2 for section in sections):
-        return None
-    orders = [order_of_labels(section) for section in sections]
-    baselines = {order.names[0] for order in orders}
-    if len(baselines) < 2 or not all(order.is_stated for order in orders):
-        return None
-    names = ["before", "after"]
-    sides = []
-    for section, order in zip(sections, orders, strict=True):
-        new_names = dict(zip(order.names, names, strict=True))
-        sides.append(section["side"].map(format_cell).map(new_names))
-    return Sides(rows.assign(side=pd.concat(sides)), Order(names, is_stated=True))
 
 
 def _by_opposite_words(rows: pd.DataFrame) -> Sides | None:
@@ -167,7 +140,9 @@ def _by_build(rows: pd.DataFrame) -> Sides | None:
         labels = map(parse_label, builds.dropna().unique())
         if name not in (COMMIT, *BUILD_COLUMNS) and not all(b.commit and not b.rest for b in labels):
             continue
-        setups = [column(rows, other) for other in (*SETUP_COLUMNS, "heading") if other != name]
+        setups = [
+            column(as_tools_rows(rows), other) for other in (*SETUP_COLUMNS, "heading") if other != name
+        ]
         if builds.groupby(setups, dropna=False).nunique().max() < 2:
             continue
         replaced_by_side = ["name", name] if is_setting(name) else ["name"]
@@ -177,30 +152,38 @@ def _by_build(rows: pd.DataFrame) -> Sides | None:
 
 
 def _by_one_named_side(rows: pd.DataFrame) -> Sides | None:
-    """Find sides such as `main` and `faster-gemm`: of two labels, one that names a side settles the other."""
-    for name in ("name", "folder", "heading"):
+    """Find two sides of which only one has a side's word, such as `main` and `faster-gemm`."""
+    for name in (*rows.filter(["name", "folder"]), "heading"):
         sides, rests = _split_labels(rows, name)
         if sides.nunique() != 1:
             continue
-        # A bare line's side reaches over the next label, so the other side's label adds to its rest.
-        named_rests = _without_longer_forms(set(rests[sides.notna()]))
-        is_named = sides.notna() & rests.isin(named_rests)
-        shared_parts = rests.map({rest: _longest_part(rest, named_rests) for rest in rests.unique()})
-        additions = {
-            rest.replace(shared, "", 1).strip(",-_ ")
-            for rest, shared in zip(rests[~is_named], shared_parts[~is_named], strict=True)
-        }
+        # In `7B, main` and `7B, faster-gemm`, the place is `7B`, and the other side is what is added to it.
+        # A bare line's side reaches over the next label, so only the shortest rests are places.
+        known_places = _without_longer_forms(set(rests[sides.notna()]))
+        places = rests.map({rest: _longest_part(rest, known_places) for rest in rests.unique()})
+        is_named = sides.notna() & (rests == places)
+        additions = set(map(_addition, rests[~is_named], places[~is_named]))
         if len(additions) != 1 or not BRANCH_NAME.fullmatch(addition := additions.pop()):
             continue
 
         named_side = str(sides.dropna().iloc[0])
-        other_side = addition or _name_for_unlabelled(rows[~is_named], named_side)
+        other_side = addition or _name_for_unlabelled(rows[~is_named])
         with_sides = rows.assign(side=is_named.map({True: named_side, False: other_side}))
-        with_sides[name] = shared_parts.where(shared_parts != "")
-        tests = setup_id(with_sides.filter([*SETUP_COLUMNS, "phase", "unit", *with_role(Role.WORK), name]))
-        if with_sides["side"].groupby(tests).nunique().max() == 2:
+        with_sides[name] = places.where(places != "")
+        if _share_a_test(with_sides, name):
             return Sides(with_sides, order_by_names([named_side, other_side]))
     return None
+
+
+def _addition(label: str, place: str) -> str:
+    return label.replace(place, "", 1).strip(",-_ ")
+
+
+def _share_a_test(rows: pd.DataFrame, place_column: str) -> bool:
+    """Tell whether both sides have measured some test in one place."""
+    kept = [*SETUP_COLUMNS, "phase", "unit", *with_role(Role.WORK), place_column]
+    tests = setup_id(as_tools_rows(rows).filter(kept))
+    return bool(rows["side"].groupby(tests).nunique().max() == 2)
 
 
 def _split_labels(rows: pd.DataFrame, name: str) -> tuple[pd.Series, pd.Series]:
@@ -221,21 +204,24 @@ def _longest_part(text: str, parts: set[str]) -> str:
     return max((part for part in parts if part in text), key=len, default="")
 
 
-def _name_for_unlabelled(rows: pd.DataFrame, named_side: str) -> str:
-    builds = column(rows, COMMIT).map(format_cell).unique()
-    if len(builds) == 1 and RELEASE.fullmatch(builds[0]):
-        return str(builds[0])
-    return "before" if direction(named_side) is Direction.CHANGE else "after"
+def _name_for_unlabelled(rows: pd.DataFrame) -> str:
+    """Name a side by its release, or by the first line, as `v0.3.1` above it and `master` further down."""
+    for name, pattern in [(COMMIT, RELEASE), ("info_heading", BRANCH_NAME)]:
+        texts = column(rows, name).map(format_cell).unique()
+        if len(texts) == 1 and texts[0] and pattern.fullmatch(texts[0]):
+            return str(texts[0])
+    return UNMARKED
 
 
 def _renamed(sides: Sides, names: Sequence[str]) -> Sides:
-    """Apply `--names`, in the order in which the sides were found."""
+    """Apply `--names` to the sides in the order shown. Names state no order, and may not deny one."""
     found = sides.order.names
     if len(names) != len(found) or len(set(names)) < len(names):
         raise InputError(f"--names needs {len(found)} different names, for {', '.join(map(repr, found))}.")
     new_names = dict(zip(found, names, strict=True))
     rows = sides.rows.assign(side=sides.rows["side"].map(new_names))
-    return replace(sides, rows=rows, order=renamed_order(sides.order, names))
+    conflict = sides.order.conflict or find_conflict(names)
+    return replace(sides, rows=rows, order=Order(list(names), sides.order.is_stated, conflict))
 
 
 def _without_sideless_rows(sides: Sides, why: str) -> Sides:

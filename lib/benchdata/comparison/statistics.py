@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 ENOUGH_LAUNCHES = 3  # a side, for an interval and a confirmed verdict
 ENOUGH_TO_PAIR = 5  # with fewer pairs, the lost degrees of freedom cost more than pairing gains
 FALSE_ALARM_RATE = 0.05  # for a whole comparison, shared equally among its chances: each row at each look
+ONE_SIDED = 0.5  # the chances at which an interval's end is a plain one-sided bound, with no correction
 VERDICTS = ["faster", "slower", "same", "unclear"]
 
 Numbers = NDArray[np.float64]
@@ -50,7 +51,7 @@ def has_enough_launches(before: Sample, after: Sample) -> NDArray[np.bool_]:
     return np.asarray(np.minimum(before.launches, after.launches) >= ENOUGH_LAUNCHES)
 
 
-def interval(speedup: Numbers, before: Sample, after: Sample, chances: Numbers) -> tuple[Numbers, Numbers]:
+def interval(speedup: Numbers, before: Sample, after: Sample, chances: ArrayLike) -> tuple[Numbers, Numbers]:
     """Return each speedup's low and high end, in a comparison with so many chances of a false alarm.
 
     That is Welch's interval over the launches; with too few, a rough range; and nan without a spread.
@@ -61,7 +62,9 @@ def interval(speedup: Numbers, before: Sample, after: Sample, chances: Numbers) 
     margin = np.where(has_spread, 2 * np.sqrt(before_variance + after_variance), np.nan)
     has_enough = has_enough_launches(before, after)
     if has_enough.any():
-        margin = np.where(has_enough, welch_margin(before, after, FALSE_ALARM_RATE / chances), margin)
+        margin = np.where(
+            has_enough, welch_margin(before, after, np.divide(FALSE_ALARM_RATE, chances)), margin
+        )
     return around(speedup, margin)
 
 

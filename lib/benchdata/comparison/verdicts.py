@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from benchdata.comparison import statistics
 from benchdata.comparison.pairing import Pairing
@@ -9,20 +10,25 @@ from benchdata.comparison.problems import (
     other_headings,
     other_setups,
     other_token_counts,
+    perplexities,
     wrong_typed_speedups,
 )
 from benchdata.comparison.sides import Sides
 from benchdata.comparison.statistics import ENOUGH_LAUNCHES, ENOUGH_TO_PAIR, Sample, has_enough_launches
 from benchdata.problems import Kind, Problem
 from benchdata.table import (
+    AS_CHOSEN,
     COMMIT,
     INFO,
+    LADDER,
     LAST_DIGIT,
     LOOKS,
     MATCHED_RUN,
     REQUEST,
     RESULTS,
     ROUND,
+    TESTS_OF,
+    UPPER_BOUND,
     USUAL_LAST_DIGIT,
     column,
     group_id,
@@ -30,6 +36,7 @@ from benchdata.table import (
 )
 from benchdata.units import is_time
 
+NOT_SHARED = (ROUND, REQUEST, LADDER, MATCHED_RUN, AS_CHOSEN, TESTS_OF)
 RAN_IN_BLOCKS = (
     "Half or more of one side's launches ran before or after the other's in one stretch, so a drift "
     "of the machine would look like a change. That confirms nothing: launch the sides in turn."
@@ -42,7 +49,7 @@ def estimate(
 ) -> tuple[pd.DataFrame, list[Problem]]:
     """Return a row with the speedup and verdict of each pair, and the problems with those rows.
 
-    `total_rows` counts the pairs of all sides, which share the rate of false alarms.
+    `total_rows` counts the compared rows of all sides, which share the rate of false alarms.
     """
     first_before = pairing.before.drop_duplicates("pair").sort_values("pair")
     first_after = pairing.after.drop_duplicates("pair").sort_values("pair")
@@ -69,11 +76,12 @@ def estimate(
         problems += other_headings(whole_before, whole_after)
     results["confirmed"] = can_confirm & (results["verdict"] != "unclear")
     problems += _odd_launches(launches, is_numbered=after["launch"].notna())
+    problems += perplexities(before, after)
     problems += wrong_typed_speedups(before, after, results["speedup"])
 
     rows = after[["side", "tool", "phase", "unit", *filter(is_setting, after)]]
     rows = rows.assign(**results[RESULTS])
-    rows = rows.assign(**_shared_info(before, after))
+    rows = rows.assign(**_shared_info(before, after), **after.filter([TESTS_OF]))
     return rows.assign(**results.drop(columns=RESULTS)), problems
 
 
@@ -87,10 +95,13 @@ def _launches(pairing: Pairing) -> pd.DataFrame:
     rows = pd.concat(sides, ignore_index=True)
     launch_ids = group_id(rows, ["pair", "is_after", "launch"])
     means = Sample.of(rows["value"], rows["stddev"], launch_ids)  # a process may print a test several times
+    tokens = column(rows, "info_tokens").astype(float).fillna(1).clip(lower=1)  # a short reply counts little
+    mean_logs = np.bincount(launch_ids, tokens * np.log(rows["value"])) / np.bincount(launch_ids, tokens)
+    values = np.where(means.launches > 1, np.exp(mean_logs), means.centre)
     launches = (
         rows[~launch_ids.duplicated()]
         .reindex(columns=["pair", "is_after", "launch", "measured_at", ROUND])
-        .assign(value=means.centre, stddev=means.deviation)
+        .assign(value=values, stddev=means.deviation)
         .sort_values(["pair", "measured_at", "launch"], kind="stable", ignore_index=True)
     )
     rounds = _streak_id(launches, ROUND)
@@ -125,17 +136,24 @@ def _speedups(launches: pd.DataFrame, are_times: pd.Series, chances: statistics.
     old, new = before.centre, after.centre
     speedup = np.where(are_times, old / new, new / old)
 
-    low, high = statistics.interval(speedup, before, after, chances)
     standard_error = _standard_errors(launches).reindex(are_times.index)
     standard_error = standard_error.where(after.launches >= ENOUGH_TO_PAIR)
-    if standard_error.notna().any():
-        margin = statistics.paired_margin(standard_error, after.launches, chances)
-        low, high = np.where(standard_error.notna(), statistics.around(speedup, margin), (low, high))
+
+    def interval(chances: ArrayLike) -> tuple[statistics.Numbers, statistics.Numbers]:
+        low, high = statistics.interval(speedup, before, after, chances)
+        if standard_error.notna().any():
+            margin = statistics.paired_margin(standard_error, after.launches, chances)
+            low, high = np.where(standard_error.notna(), statistics.around(speedup, margin), (low, high))
+        return low, high
+
+    low, high = interval(chances)
+    _, upper_bound = interval(statistics.ONE_SIDED)
     return pd.DataFrame({"before": old, "after": new, "speedup": speedup, "low": low, "high": high}).assign(
         info_launches=np.minimum(before.launches, after.launches).astype(int),
         info_before_stddev=before.deviation,
         info_after_stddev=after.deviation,
         info_standard_error=standard_error,
+        **{UPPER_BOUND: np.where(has_enough_launches(before, after), upper_bound, np.nan)},
     )
 
 
@@ -204,7 +222,7 @@ def _odd_launches(launches: pd.DataFrame, is_numbered: pd.Series) -> list[Proble
 
 def _shared_info(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, pd.Series]:
     """Return the `info_` columns where both sides agree in them, such as N_KV, and the two builds."""
-    names = [name for name in after if name.startswith(INFO) and name not in (ROUND, REQUEST, MATCHED_RUN)]
+    names = [name for name in after if name.startswith(INFO) and name not in NOT_SHARED]
     shared = {name: after[name].where(after[name] == before[name]) for name in names}
     if COMMIT in after:
         builds = before[COMMIT].astype(str) + " → " + after[COMMIT].astype(str)

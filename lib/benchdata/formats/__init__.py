@@ -1,12 +1,17 @@
-"""The output of llama.cpp's tools, a module for each. `scanner` hands each line to the right one.
+"""What can be read: a module for each tool, which knows its output by a signature, and knows its unit.
 
-To add a reader, copy `llama_bench.py` (a table or JSON objects) or `timings.py` (lines of a log), and
-add the new module to `FORMATS` in `scanner.py`. It needs the first two of these functions, or the third:
+`hand_made` reads the tables that no tool's module knows. `scanner` leads a text through them all.
 
-- `knows(titles)` tells whether a table or an object is of this format. `titles` maps our name for each
-  column (in lower case; `n_prompt` is `pp`, see `settings.py`) to its title as written.
-- `measure(row, titles)` returns the measurements in one row or object, whose keys are our names.
-- `measure_line(line)` returns the measurements in one line, and an empty list for any other line.
+A tool's module has one or more of these, and is listed in the module that asks for it:
+
+| It prints | Its module has | Asked by |
+|---|---|---|
+| lines | `SIGNATURE`, a pattern that finds its lines, and `measure_line(line)` | `tool_lines` |
+| JSON, SQL or CSV | `knows_fields(titles)` and `measure_fields(row, titles)` | `objects` |
+| a table for people | `reader_for(titles, first_rows)` | `tables` |
+
+`titles` maps our name for each column (in lower case; `n_prompt` is `pp`, see `settings.py`) to its title
+as written. A row has our names as its keys.
 
 A measurement is a dict such as `{"tool": "my-bench", "phase": "generation", "value": 52.3, "unit": "t/s"}`.
 `table.PHASES` and `units.UNITS` list the phases and units. Any further key is a setting, on which rows

@@ -1,6 +1,7 @@
-"""test-backend-ops perf: its lines, its SQL rows, and the rows of its comparison tables."""
+"""test-backend-ops perf: its lines and its SQL rows, in microseconds per run."""
 
 import re
+from collections.abc import Mapping
 
 from benchdata.table import Record, is_setting
 from benchdata.text.numbers import NUMBER, Unreadable, count, number, with_points
@@ -9,6 +10,9 @@ from benchdata.text.spellings import as_settings, setting_value
 # `ADD(type=f32,ne=[4096,1,1,1]):`
 CASE = re.compile(r"\b([A-Z][A-Z0-9_]++)\((\S*+(?: \S++){0,20}?)(?<=\):)", re.IGNORECASE)
 TIME = re.compile(rf"\b(\d++) runs\s++-\s++({NUMBER}) us/run", re.IGNORECASE)  # `8190 runs - 2.00 us/run`
+PART_OF_TIME = re.compile(r"\d runs\s++-\s++\d|\d us/run\s++-", re.IGNORECASE)
+# A line that starts with a case, or has a time
+SIGNATURE = re.compile(r"^\s*+[A-Z][A-Z0-9_]++\(\w++=\S*+(?: \S++){0,20}?(?<=\):)|(?i:\d runs\s++-\s++\d)")
 # `48 kB/run - 22.89 GB/s` or `2.00 GFLOP/run - 4.00 TFLOPS`
 WORK = re.compile(
     rf"(?P<amount>{NUMBER}) (?:(?P<amount_prefix>[kMGT]?)FLOP|kB)/run\s+-\s+"
@@ -26,10 +30,12 @@ SQL_DETAILS = {
 
 def measure_line(line: str) -> list[Record]:
     """Return a line's time per run. Its work and rate, whose units change by line, go in base units."""
+    if not _has_time(line):
+        return []
     time = TIME.search(line)
     case = CASE.search(line) if time else None
     if not time or not case:
-        return []
+        raise Unreadable("it looks like the time of an operation, but is incomplete")
     work = WORK.search(line)
     cells = [time[2], work["amount"], work["rate"]] if work else [time[2]]
     value, *details = map(number, with_points(cells))
@@ -46,25 +52,31 @@ def measure_line(line: str) -> list[Record]:
     return [record]
 
 
-def case_without_time(line: str) -> str | None:
-    """Return the case with which a line starts. Older builds print it first, and a log may follow it."""
-    case = CASE.match(line.lstrip())
-    return case[0] if case and case[1].isupper() else None
+def with_cases_rejoined(lines: Mapping[int, str]) -> dict[int, str]:
+    """Put each case in front of its time. Older builds print the case first, and a log may come between."""
+    rejoined = dict(lines)
+    open_case = ""
+    for line_number, line in lines.items():
+        if _has_time(line):
+            if open_case and not CASE.search(line):
+                rejoined[line_number] = f"{open_case} {line}"
+            open_case = ""
+        elif "):" in line and (case := CASE.match(line.lstrip())) and case[1].isupper():
+            open_case = case[0]
+    return rejoined
 
 
-def with_case(line: str, open_case: str) -> str:
-    """Put the case from an earlier line in front of a line that has only its time. Keep any other line."""
-    if open_case and TIME.search(line) and not CASE.search(line):
-        return f"{open_case} {line}"
-    return line
+def _has_time(line: str) -> bool:
+    """Tell whether a line has an operation's time, or what is left of one."""
+    return "run" in line.lower() and bool(PART_OF_TIME.search(line))
 
 
-def knows(titles: dict[str, str]) -> bool:
+def knows_fields(titles: dict[str, str]) -> bool:
     """Tell whether a row with these columns is from `--output sql` or `--output csv`."""
     return {"op", "time_us"} <= set(titles) or {"op", "op_params", "supported"} <= set(titles)
 
 
-def measure(row: Record, titles: dict[str, str]) -> list[Record]:
+def measure_fields(row: Record, titles: dict[str, str]) -> list[Record]:
     """Return the measurement in a row of `--output sql`, if its case was timed."""
     if "time_us" not in row:
         raise Unreadable("test-backend-ops' CSV holds no times; run it with --output console or sql")

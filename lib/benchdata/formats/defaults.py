@@ -7,6 +7,7 @@ from benchdata.table import column, is_setting
 
 CHANGED_BETWEEN_BUILDS = [name for name, setting in SETTINGS.items() if setting.other_default]
 OLD_LOAD_SETTINGS = ["mmap", "dio"]  # `lm` has replaced them
+UNTITLED = r"^column \d+$"
 
 
 def with_defaults(rows: pd.DataFrame, *also: str) -> pd.DataFrame:
@@ -14,12 +15,13 @@ def with_defaults(rows: pd.DataFrame, *also: str) -> pd.DataFrame:
 
     A known build has its own defaults. For any other, the first that another row states counts.
     """
+    lacks_header = rows.filter(regex=UNTITLED).notna().any(axis="columns")  # any setting may be among those
     is_bench = rows["tool"] == "llama-bench"
     builds = known_builds(rows)
     filled = {}
     for name in filter(defaults_of, [*rows, *also]):
         cells = column(rows, name).astype(object)
-        is_gap = is_bench & cells.isna() & ~_states_otherwise(rows, name)
+        is_gap = is_bench & ~lacks_header & cells.isna() & ~_states_otherwise(rows, name)
         is_wanted = name in also or cells[is_bench].notna().any()
         if not is_gap.any() or not is_wanted:
             continue

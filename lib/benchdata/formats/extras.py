@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from benchdata.table import column, format_cell
+from benchdata.table import TOOLS_WITH_TEST_NAMES, as_tools_rows, column, format_cell
 from benchdata.text.dates import read_dates
 from benchdata.text.numbers import Unreadable
 
@@ -25,7 +25,7 @@ def test_names(rows: pd.DataFrame) -> pd.Series:
     """Return llama-bench's names for its tests, such as `pp512` or `tg128 @ d4096`."""
     sizes = rows.reindex(columns=["pp", "tg", "depth"]).apply(pd.to_numeric, errors="coerce")
     tests = pd.Series([_test_name(*row) for row in sizes.to_numpy(float)], rows.index, dtype=object)
-    return tests.where(rows["tool"] == "llama-bench").infer_objects()
+    return tests.where(as_tools_rows(rows)["tool"].isin(TOOLS_WITH_TEST_NAMES)).infer_objects()
 
 
 def _test_name(pp: float, tg: float, depth: float) -> str | None:
@@ -45,6 +45,6 @@ def _timestamps(cells: pd.Series) -> pd.Series:
 
 def _amounts(cells: pd.Series, units: dict[str, float]) -> pd.Series:
     """Convert cells such as `512.00 MiB` to numbers, by the size of each unit."""
-    texts = cells.map(format_cell).astype(str).str.lower()
+    texts = cells.dropna().map(format_cell).astype(str).str.lower()
     parts = texts.str.extract(r"^(\d+(?:\.\d+)?) ?([a-z]+)$")
-    return parts[0].astype(float) * parts[1].map(units).astype(float)
+    return (parts[0].astype(float) * parts[1].map(units).astype(float)).reindex(cells.index)

@@ -26,12 +26,12 @@ TEXT_COLUMNS = {
 FROM_A_RUN = re.compile(r"(before|after)[/\\]\d+\.(txt|log) \S+\+00:00$")
 
 
-def knows(titles: dict[str, str]) -> bool:
+def knows_fields(titles: dict[str, str]) -> bool:
     """Tell whether a table or an object with these columns is one that we saved."""
     return {"tool", "phase", "value", "unit"} <= set(titles)
 
 
-def measure(row: Record, titles: dict[str, str]) -> list[Record]:
+def measure_fields(row: Record, titles: dict[str, str]) -> list[Record]:
     """Return the saved row, which keeps the file and line that it first came from."""
     cells = {_name(name, titles): _restore(name, cell) for name, cell in row.items() if name.strip()}
     record = {name: cell for name, cell in cells.items() if cell is not None}

@@ -8,7 +8,16 @@ import pandas as pd
 from benchdata.settings import PLACES
 from benchdata.show.labels import describe, describe_shared, differing, distinguishing, with_test_names
 from benchdata.show.table import Table, format_ratio, format_value
-from benchdata.table import LOOKS, PHASES, column, drop_empty_columns, format_cell, is_setting, select
+from benchdata.table import (
+    LOOKS,
+    PHASES,
+    TESTS_OF,
+    column,
+    drop_empty_columns,
+    format_cell,
+    is_setting,
+    select,
+)
 from benchdata.units import is_time
 
 MAX_MEANS = 12  # for the models or devices of one table
@@ -21,7 +30,7 @@ PROVISIONAL = "*\xa0Provisional. To confirm a verdict, launch both sides in turn
 
 
 def comparison_tables(
-    rows: pd.DataFrame, baseline: str, threshold: float, enough_launches: int
+    rows: pd.DataFrame, baseline: str, has_baseline: bool, threshold: float, enough_launches: int
 ) -> list[Table]:
     """Make a table for each side, tool, unit and operation. The last one's notes say how to read them all.
 
@@ -29,13 +38,35 @@ def comparison_tables(
     """
     if rows.empty:
         return [Table("No row has such a result.", pd.DataFrame())]
-    keys = [name for name in ("side", "tool", "unit", "op") if name in rows]
+    keys = [name for name in ("side", "tool", TESTS_OF, "unit", "op") if name in rows]
     groups = rows.groupby(keys, sort=False, dropna=False)
-    *tables, last = (_speedup_table(drop_empty_columns(group), baseline, threshold) for _, group in groups)
+    short_names = ("before", "after") if has_baseline else ("first", "second")
+    *tables, last = (
+        _speedup_table(drop_empty_columns(group), baseline, short_names, threshold) for _, group in groups
+    )
     notes = [*last.notes, _explain_ranges(rows, threshold, enough_launches)]
     if _is_provisional(rows).any():
         notes.append(PROVISIONAL)
     return [*tables, replace(last, notes=notes)]
+
+
+def fastest_table(fastest: pd.DataFrame, baseline: str, threshold: float) -> Table:
+    """Name the fastest side in each test, and those that cannot be told from it."""
+    tests = with_test_names(fastest)
+    key_columns = [name for name in _key_columns(tests) if name != "side"] or list(tests.filter(["test"]))
+    cells = tests[key_columns].copy()
+    cells["fastest"] = fastest["side"].where(fastest["confirmed"], fastest["side"] + "*")
+    cells[f"over {baseline}"] = [format_ratio(speedup, threshold) for speedup in fastest["speedup"]]
+    cells["cannot be told from"] = [", ".join(names) or "none" for names in fastest["tied_with"]]
+    if fastest["left_out"].map(len).any():
+        cells["left out"] = fastest["left_out"].map(", ".join)
+    notes = [] if fastest["confirmed"].all() else [PROVISIONAL]
+    return Table("The fastest side", cells, notes, len(key_columns))
+
+
+def is_ladder(rows: pd.DataFrame) -> bool:
+    """Tell whether each side was compared with the one before it, and not all with one baseline."""
+    return bool(column(rows, "against").nunique() > 1)
 
 
 def describe_confirmation(rows: pd.DataFrame) -> str:
@@ -77,14 +108,21 @@ def unpaired_table(unpaired: pd.DataFrame, paired: pd.DataFrame, max_rows: int =
     return Table("Without a partner", pd.DataFrame(records), notes)
 
 
-def _speedup_table(rows: pd.DataFrame, baseline: str, threshold: float) -> Table:
-    """Show rows of one side, tool and unit: both values, the speedup, its range and the verdict."""
+def _speedup_table(
+    rows: pd.DataFrame, baseline: str, short_names: tuple[str, str], threshold: float
+) -> Table:
+    """Show rows of one side, tool and unit: both values, the speedup, its range and the verdict.
+
+    `short_names` stand in the header for sides whose own names are too long.
+    """
     side, tool, unit = rows[["side", "tool", "unit"]].iloc[0]
+    if "against" in rows:
+        baseline = rows["against"].iloc[0]
     phase_order = {phase: number for number, phase in enumerate(PHASES)}
     rows = rows.sort_values("phase", key=lambda phases: phases.map(phase_order), kind="stable")
     key_columns = _key_columns(with_test_names(rows))
     has_short_names = max(len(baseline), len(side)) <= MAX_NAME_IN_HEADER
-    before_header, after_header = (baseline, side) if has_short_names else ("before", "after")
+    before_header, after_header = (baseline, side) if has_short_names else short_names
 
     cells = with_test_names(rows)[key_columns].copy()
     cells[f"{before_header} {unit}"] = rows["before"].map(format_value)
@@ -97,7 +135,7 @@ def _speedup_table(rows: pd.DataFrame, baseline: str, threshold: float) -> Table
     cells["verdict"] = rows["verdict"].mask(_is_provisional(rows), rows["verdict"] + "*")
 
     notes = _notes_on_means(rows)
-    if shared := _note_on_shared(rows):
+    if shared := _note_on_shared(rows, short_names):
         notes.append(shared)
     settings = rows.filter(["side", "phase", *filter(is_setting, rows)])
     return Table(f"{tool}: {baseline} → {side}", cells, notes, len(key_columns), rows["speedup"], settings)
@@ -144,7 +182,7 @@ def _format_means(rows: pd.DataFrame) -> str:
     return ", ".join(f"{phase} {np.exp(mean_log):.3f}" for phase, mean_log in mean_logs.items())
 
 
-def _note_on_shared(rows: pd.DataFrame) -> str:
+def _note_on_shared(rows: pd.DataFrame, short_names: tuple[str, str]) -> str:
     """Say what all rows of a table have in common: their settings, their builds, and that they are times."""
     sentences = []
     if settings := describe_shared(with_test_names(rows)):
@@ -153,7 +191,7 @@ def _note_on_shared(rows: pd.DataFrame) -> str:
     if 0 < len(builds) <= MAX_BUILDS:
         sentences.append(f"Builds: {', '.join(builds)}.")
     if is_time(rows["unit"].iloc[0]):
-        sentences.append("Less is better, so the speedup is before / after.")
+        sentences.append(f"Less is better, so the speedup is {' / '.join(short_names)}.")
     return " ".join(sentences)
 
 

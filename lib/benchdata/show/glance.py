@@ -4,7 +4,7 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from benchdata.formats.extras import with_extras
-from benchdata.show.comparisons import describe_confirmation
+from benchdata.show.comparisons import describe_confirmation, is_ladder
 from benchdata.show.html import MARKS, list_items
 from benchdata.show.labels import labels
 from benchdata.show.table import format_ratio
@@ -19,7 +19,7 @@ def glance(
     """Sum up compared rows as HTML. Without a stated baseline, none is called a regression or a gain."""
     if has_baseline:
         slower_title, faster_title = "Worst regressions", "Best gains"
-        about_baseline = f"The baseline is {baseline}."
+        about_baseline = f"The baseline is {'the side before each' if is_ladder(rows) else baseline}."
     else:
         slower_title, faster_title = f"Slower than {baseline}", f"Faster than {baseline}"
         about_baseline = f"No side is known to be the baseline, so these are relative to {baseline}."

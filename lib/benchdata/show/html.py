@@ -75,10 +75,3 @@ def warnings(messages: Iterable[str]) -> Markup:
 def report(tables: Iterable[Table], messages: Iterable[str]) -> Markup:
     """Render warnings and then tables, since the warnings may change what the tables mean."""
     return warnings(messages) + Markup().join(map(table, tables))
-
-
-def colophon(sections: Mapping[str, Sequence[str]]) -> Markup:
-    """Render the end of a page: each section's title, with its lines as preformatted text."""
-    template = Markup('<p>{}</p><pre style="white-space:pre-wrap">{}</pre>')
-    parts = [template.format(title, "\n".join(lines)) for title, lines in sections.items() if lines]
-    return Markup('<div class="colophon">{}</div>').format(Markup().join(parts))

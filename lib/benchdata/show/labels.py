@@ -5,7 +5,15 @@ from collections.abc import Collection
 import pandas as pd
 
 from benchdata.settings import PLACES, Role, defaults_of, with_role
-from benchdata.table import COMMIT, column, format_cell, group_id, is_setting
+from benchdata.table import (
+    COMMIT,
+    TOOLS_WITH_TEST_NAMES,
+    as_tools_rows,
+    column,
+    format_cell,
+    group_id,
+    is_setting,
+)
 
 # The columns whose values need no `name=` in front.
 SELF_EXPLAINING = {*PLACES, *with_role(Role.LABEL), "op", "test", "phase", "metric", "unit"}
@@ -34,8 +42,10 @@ def labels(rows: pd.DataFrame, ignore: Collection[str] = ()) -> pd.Series:
 
 
 def with_test_names(rows: pd.DataFrame) -> pd.DataFrame:
-    """Put `test` in place of phase, pp, tg and depth, if all rows are llama-bench's."""
-    if not (rows["tool"] == "llama-bench").all() or not {"pp", "tg", "test"} <= set(rows):
+    """Put `test` in place of phase, pp, tg and depth, if all rows have llama-bench's tests."""
+    if not as_tools_rows(rows)["tool"].isin(TOOLS_WITH_TEST_NAMES).all() or not {"pp", "tg", "test"} <= set(
+        rows
+    ):
         return rows
     others = rows.drop(columns=[*PARTS_OF_TEST, "test"], errors="ignore")
     return others.assign(test=rows["test"].fillna(rows["phase"]))

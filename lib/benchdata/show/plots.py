@@ -15,9 +15,10 @@ from matplotlib.axes import Axes
 
 from benchdata.errors import InputError
 from benchdata.formats.extras import with_extras
-from benchdata.show.comparisons import describe_confirmation
+from benchdata.show.comparisons import describe_confirmation, is_ladder
 from benchdata.show.labels import describe_shared, differing, labels
 from benchdata.show.picture import LINE_HEIGHT, TITLE_CHARACTERS, Picture, wrap
+from benchdata.show.privacy import for_posting
 from benchdata.show.theme import GREY, PALETTE, STYLES, PlainLog, nth_style, styled
 from benchdata.table import column, drop_empty_columns, format_cell, group_id, is_setting
 
@@ -39,6 +40,8 @@ Panel = tuple[str, pd.DataFrame]  # a title, and the compared rows under it
 
 def plot_comparison(rows: pd.DataFrame, baseline: str, threshold: float, x: str | None = None) -> Picture:
     """Draw compared rows against the setting `x`, or against a default one; failing that, their speedups."""
+    rows = rows.map(lambda cell: for_posting(cell) if isinstance(cell, str) else cell)
+    baseline = for_posting(baseline)
     setting = _find_setting(rows, x) if x else _default_setting(rows)
     panels = _split_into_panels(rows, setting) if setting else []
     with styled():
@@ -115,8 +118,10 @@ def _plot_sides(rows: pd.DataFrame, panels: list[Panel], x: str, baseline: str) 
 
 def _long_form(rows: pd.DataFrame, x: str, baseline: str) -> pd.DataFrame:
     """Reshape compared rows to a point for each `side` and `x`, with its `value` and `stddev`."""
+    first_rows = rows.drop_duplicates(x)
+    baselines = first_rows.assign(side=first_rows.get("against", baseline))
     points = []
-    for name, side_rows in [("before", rows.drop_duplicates(x).assign(side=baseline)), ("after", rows)]:
+    for name, side_rows in [("before", baselines), ("after", rows)]:
         stddev = column(side_rows, f"info_{name}_stddev")
         sides = side_rows["side"].map(_legend_label)
         points.append(
@@ -178,7 +183,8 @@ def _tick_sizes(ax: Axes, sizes: np.ndarray, characters: int) -> None:
 def _plot_speedups(rows: pd.DataFrame, baseline: str, threshold: float) -> Picture:
     caption = _caption(rows)
     sides = rows["side"].unique()
-    title = f"{sides[0] if len(sides) == 1 else 'each side'} against {baseline}"
+    opponent = "the one before it" if is_ladder(rows) else baseline
+    title = f"{sides[0] if len(sides) == 1 else 'each side'} against {opponent}"
     rows = drop_empty_columns(rows)
     names = labels(rows)
     if len(sides) > 1:  # in front, so that it is not cut off

@@ -5,11 +5,14 @@ A label is a Markdown heading, the summary of a `<details>` block, or a short ba
 
 import re
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 
 from benchdata.settings import BUILD_COLUMNS
-from benchdata.table import COMMIT, Record
-from benchdata.text.side_words import Direction, Label, direction, parse_label
+from benchdata.table import COMMIT, REQUEST, Record
+from benchdata.text.lines import MAX_LINE_LENGTH
+from benchdata.text.side_words import Label, parse_label
 
 # These two keys are in a record only until `settle_labels` has seen it.
 LABEL_COMMIT = "info_label_commit"  # the commit in a label, as in `PR (1a2b3c4)`
@@ -20,11 +23,15 @@ MAX_LABEL_LENGTH = 200
 MAX_LABEL_WORDS = 8
 MAX_ANNOUNCEMENT_WORDS = 16  # of a line that ends in a colon, or names the PR
 MIN_SENTENCE_WORDS = 8
+MAX_SIDE_CELL_LENGTH = 200
 MAX_NESTING = 12  # more than that is no outline, but a program's chatter
 
 # The styles of a label, besides a Markdown heading's `#` to `######`.
 SUMMARY_STYLE, SIDE_STYLE, LINE_STYLE = "summary", "side", "line"
 
+UNMARKED = "unmarked"  # the side of the results that no label names, beside one that a label does
+IN_BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]{1,60})[)\]]")  # ` (PR)` or ` [master]`
+WORDS_BEFORE_COLON = re.compile(r"\W*+([A-Za-z][^:]{0,40}):")
 SUMMARY = re.compile(r"<summary>(.*?)(?:</summary>|$)|^(.+)</summary>", re.IGNORECASE)
 HEADING = re.compile(r"(#{1,6}) +(.+)")  # `## RTX 4070`
 ROOT_COMMAND = re.compile(r"^\S*/\S* -|\s-m\s")  # `./llama-bench -m a.gguf`, behind root's prompt `# `
@@ -68,30 +75,41 @@ class Outline:
         self.side_section: Section | None = None  # the last one that named a side
         self.in_log = False
         self.cached_settings: Record | None = None
+        self.passage = 0  # counts the stretches of results between a person's sentences
+        self.follows_sentence = True
 
-    def take(self, line: str) -> bool:
-        """Note a line that holds no result. Return whether it was a label."""
-        line = line.strip()
-        section = _section_from(line, self.in_log)
+    def take(self, line: str, follows_log: bool) -> None:
+        """Note a line of prose, which may be a label."""
+        line = line.strip()[:MAX_LINE_LENGTH]
+        section = _section_from(line, in_log=self.in_log or follows_log)
+        is_sentence = _is_sentence(line)
+        self.follows_sentence |= is_sentence and not (self.in_log or follows_log)
         if section and not self._is_remark(section):
             self._open(section)
-        elif self.side_section is None and _is_sentence(line):
+        elif self.side_section is None and is_sentence:
             self._close_bare_line()
         if "</details>" in line.lower():
             self._close(SUMMARY_STYLE)
         self.in_log = section is None and bool(plain_words(line)) and "```" not in line
-        return section is not None
 
     def take_result(self) -> Record:
         """Note that a result stands here. Return the side, heading and commit that the labels give it."""
         self.in_log = False
+        if self.follows_sentence:
+            self.passage += 1
+            self.follows_sentence = False
         if self.cached_settings is None:
             for section in filter(None, [*self.sections, self.side_section]):
                 section.has_results = True
             self.cached_settings = self._settings()
         return self.cached_settings
 
-    def side_awaits_results(self) -> bool:
+    def has_labels_below(self, records: list[Record]) -> bool:
+        """Tell whether results came first and a side last, so that each side went to the wrong results."""
+        has_side = [bool(record.get("side")) for record in records]
+        return any(has_side) and not has_side[0] and self._side_awaits_results()
+
+    def _side_awaits_results(self) -> bool:
         """Tell whether a label that is nothing but a side has had no results yet."""
         section = self.side_section
         return section is not None and not section.has_results and not section.label.rest
@@ -109,27 +127,38 @@ class Outline:
 
     def _is_remark(self, section: Section) -> bool:
         """Tell whether a label only comments on the side above it, as `Rebased on master` below `PR:`."""
-        if not self.side_section or not self.side_awaits_results():
+        if not self.side_section or not self._side_awaits_results():
             return False
         is_next_heading = section.style != SIDE_STYLE and section.style == self.side_section.style
         return bool(section.label.side and section.label.rest) and not is_next_heading
 
     def _open(self, section: Section) -> None:
-        unused = [other for other in self.sections if not other.has_results]
         if section.style.startswith("#"):
-            as_deep_or_deeper = [old.style for old in self.sections if old.style.startswith(section.style)]
-            for style in as_deep_or_deeper:
-                self._close(style)
-        elif all(other.style == section.style for other in unused):
-            # Two labels in a row replace two, as when both the machine and the model change.
-            self.sections = self.sections[: len(self.sections) - len(unused)]
-            self._close(section.style)
-            self.sections += unused[-2:]
+            self._close_headings(from_level=section.style)
+        else:
+            self._close_label_that_is_replaced(section.style)
         if len(self.sections) < MAX_NESTING:
             self.sections.append(section)
         if section.label.side:
             self.side_section = section
         self.cached_settings = None
+
+    def _close_headings(self, from_level: str) -> None:
+        for style in [section.style for section in self.sections if section.style.startswith(from_level)]:
+            self._close(style)
+
+    def _close_label_that_is_replaced(self, style: str) -> None:
+        """End the last label of this style that has had results, to make room for a new one.
+
+        Labels that still wait for results stay. So after `RTX 3060`, `7B` and a table, the two lines
+        `M2` and `13B` replace one label each. Below a waiting label of another style, the new one nests.
+        """
+        waiting = [section for section in self.sections if not section.has_results]
+        if any(section.style != style for section in waiting):
+            return
+        self.sections = [section for section in self.sections if section.has_results]
+        self._close(style)
+        self.sections += waiting[-2:]
 
     def _close(self, style: str) -> None:
         """End the innermost section of this style, with all that is nested in it."""
@@ -147,6 +176,51 @@ class Outline:
         """End a label such as `On the laptop:`, which does not reach over prose to a later table."""
         if self.sections and self.sections[-1].style == LINE_STYLE and self.sections[-1].has_results:
             self._close(LINE_STYLE)
+
+
+def add_labels(
+    found: list[tuple[int, Record]], prose: Mapping[int, str], log_lines: Collection[int]
+) -> Outline:
+    """Add to each record what the labels above it say, unless it says so itself. All come by line number."""
+    outline = Outline()
+    items: list[tuple[int, Record | str]] = [*found, *prose.items()]
+    for line_number, item in sorted(items, key=itemgetter(0)):
+        if isinstance(item, str):
+            outline.take(item, follows_log=line_number - 1 in log_lines)
+        else:
+            _add_to_record(item, outline.take_result())
+            if REQUEST in item:
+                item[REQUEST] = outline.passage
+    return outline
+
+
+def _add_to_record(record: Record, labels: Record) -> None:
+    if "heading" in record and "heading" in labels:
+        record["heading"] = f"{labels['heading']}, {record['heading']}"
+    has_own_side = record.get("side") and "side" in labels  # the label and its commit are then only a remark
+    for name, value in labels.items():
+        if record.get(name) is None and not (has_own_side and name == LABEL_COMMIT):
+            record[name] = value
+
+
+def side_in_front(line: str) -> str | None:
+    """Return the side of a line such as `before: ADD(...): ...`. `main:` is only how a program logs."""
+    words = WORDS_BEFORE_COLON.match(line)
+    label = parse_label(words[1] if words else "")
+    return label.side if label.side != "main" and not label.rest else None
+
+
+def split_side_from_cells(cells: Record) -> tuple[str | None, Record]:
+    """Return the side that a cell names, by itself or in brackets, and the cells without it."""
+    for name, cell in cells.items():
+        if len(cell) >= MAX_SIDE_CELL_LENGTH or not re.search("[A-Za-z]{2}", cell):
+            continue
+        in_brackets = [(match[1], cell.replace(match[0], "")) for match in IN_BRACKETS.finditer(cell)]
+        for words, left_over in [(cell, ""), *in_brackets]:
+            label = parse_label(words)
+            if label.side and not label.rest:
+                return label.side, cells | {name: left_over}
+    return None, cells
 
 
 def plain_words(line: str) -> str:
@@ -214,7 +288,7 @@ def settle_labels(records: list[Record]) -> None:
 
 
 def _name_the_other_side(records: list[Record]) -> None:
-    """Where a table's cells name only one side, give its other rows their build or the opposite side."""
+    """Where a table's cells name only one side, call its other rows by their build, or else `unmarked`."""
     tables = defaultdict(list)
     for record in records:
         tables[record.get("info_table")].append(record)
@@ -225,11 +299,10 @@ def _name_the_other_side(records: list[Record]) -> None:
                 named_sides.add(record["side"])
         if len(named_sides) != 1:
             continue
-        opposite = "before" if direction(named_sides.pop()) is Direction.CHANGE else "after"
         for record in table:
             if not record.get("side"):
                 build_columns = [name for name in BUILD_COLUMNS if name in record]
-                record["side"] = str(record.pop(build_columns[0])) if build_columns else opposite
+                record["side"] = str(record.pop(build_columns[0])) if build_columns else UNMARKED
 
 
 def _tell_commits_apart(records: list[Record]) -> None:

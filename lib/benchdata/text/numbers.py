@@ -26,8 +26,17 @@ NUMBER_CELL = re.compile(
 UNIT_IN_BRACKETS = re.compile(rf"\(({ANY_UNIT})\)$")  # `12 (ms)` has no remark
 SPACED_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:[\s'\u2019_]\d{3})++(?!\d)")  # `1 402` or `1'402`
 # A remark that is a result of its own: `132 (104 with FA)`, `50.2 (was 61.3)`, `18.3 (OOM at 8k)`.
-SECOND_RESULT = re.compile(r"[(\[](?:(?:was|from|vs\.?) \d|[\d.]+ (?:with|w/)|[^()]*\b(?:OOM|crash))", re.I)
+SECOND_RESULT = re.compile(
+    r"[(\[](?:(?:was|now|from|vs\.?|before|after|master|PR):? \d"
+    rf"|[\d.]+ ?(?:with|w/|{TOKENS_PER_SECOND})|[^()]*\b(?:OOM|crash))",
+    re.IGNORECASE,
+)
 TYPED_CHANGE = re.compile(r"([-+]?\d++(?:\.\d++)?) ?([%x×])")  # `+25%` or `1.25x`
+EMPTY = re.compile(r"\W*|x|n/?a|none|null|skip\D*", re.IGNORECASE)  # `-`, `n/a` or `skipped`
+# `OOM`, `out of VRAM`, `crashed` or `timeout`
+FAILED = re.compile(
+    r"\W*(?:(?:cuda )?oom|out of v?(?:memory|ram)|fail|crash|error|segfault|time ?out)\D*", re.IGNORECASE
+)
 
 
 class Unreadable(ValueError):
@@ -116,7 +125,7 @@ def _with_point(digits: str, usual_mark: str | None) -> str:
 def number(cell: Any) -> float:
     """Return a cell's number, which may be inf or nan."""
     text = str(cell).strip().removesuffix("(ind)")
-    if re.fullmatch(r"\d{1,3},\d{3}", text):
+    if "," in text and re.fullmatch(r"\d{1,3},\d{3}", text):
         readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
         raise Unreadable(f"{text} could be {readings}; write it with a decimal point")
     try:
@@ -179,21 +188,6 @@ def first_number(cell: str) -> float:
     """Return the number with which a cell starts, or nan."""
     start = re.match(r"\d++(?:\.\d++)?", cell)
     return float(start[0]) if start else math.nan
-
-
-def typed_direction(cell: str, is_factor: bool) -> int:
-    """Return 1 where a typed change says faster, -1 where it says slower, and else 0.
-
-    With `is_factor`, a bare number such as 0.78 is a speedup.
-    """
-    if word := re.search("faster|slower", cell.lower()):
-        return 1 if word[0] == "faster" else -1
-    if re.match(r"[-+].*%", cell):
-        return 1 if cell[0] == "+" else -1
-    factor = re.fullmatch(r"(\d+(?:\.\d+)?) ?([x×]?)", cell)
-    if factor and (factor[2] or is_factor) and float(factor[1]) != 1:
-        return 1 if float(factor[1]) > 1 else -1
-    return 0
 
 
 def _unit_of(match: re.Match[str]) -> str | None:

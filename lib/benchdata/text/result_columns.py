@@ -9,9 +9,17 @@ from itertools import permutations
 
 from benchdata.settings import BUILD_COLUMNS, SETTINGS
 from benchdata.table import Record
+from benchdata.text.headings import UNMARKED
 from benchdata.text.numbers import NUMBER_CELL, first_number, written_unit
 from benchdata.text.side_words import Direction, direction, names_side, parse_label
-from benchdata.text.workloads import MAX_TITLE_LENGTH, OTHER_MEASURE, split_time_name, split_unit, split_work
+from benchdata.text.workloads import (
+    MAX_TITLE_LENGTH,
+    OTHER_MEASURE,
+    TIME_NAME,
+    split_time_name,
+    split_unit,
+    split_work,
+)
 from benchdata.units import UNITS, is_time
 
 # `Speedup`, `gain`, `Δ` or `change %`, but not the `diff` in a branch such as `me/diff-fix`
@@ -23,11 +31,18 @@ RATIO = re.compile(
 # `t_pp s`, `t s` or `s t/s`: the times and the total from which batched-bench's two rates follow
 BATCHED_DETAIL = re.compile(r"(?<![a-z])t[_ ](?:pp|tg)(?![a-z])|(?<!\S)(?:t s|s t/s)(?!\S)")
 SPREAD = re.compile(r"(?<![a-z/-])(?:sd|std|stdd?ev|stderr|samples)(?![a-z-])")  # `old_sd` or `stddev`
-# `peak`, `max`, `median`, `p99` or `per request`
-STATISTIC = re.compile(r".*\bpeak\b.*|max(imum)?|min(imum)?|best|worst|median|p\d\d|(per )?req(uest)?", re.I)
-# Words in a title that are no side: `avg`, `speed`, or the `in` that is left of `(in ms)`
+PEAK = re.compile(r"\bpeak\b", re.IGNORECASE)
+# Another view of one side's results: `max`, `median`, `per request`, or `p99` anywhere in a title
+STATISTIC = re.compile(
+    r"^(?:max(?:imum)?|min(?:imum)?|best|worst|median|total|(?:per )?req(?:uest)?)$"
+    r"|(?<![^\W_])p(?:50|75|9\d)(?:\.\d+)?(?![^\W_])",
+    re.IGNORECASE,
+)
+# Words in a title that are no side: `speed`, `mean ± sd`, `of 5 samples`, or the `in` left of `(in ms)`
 FILLER = re.compile(
-    r"(?<![a-z])(?:speed|throughput|bandwidth|avg|average|mean|in(?= *[)\]]?$))(?![a-z])", re.I
+    r"(?<![a-z])(?:speed|throughput|bandwidth|(?:avg|average|mean)(?: ?± ?(?:sd|std\w*))?"
+    r"|(?:of |over )?\d+ (?:samples|runs)|in(?= *[)\]]?$))(?![a-z])",
+    re.IGNORECASE,
 )
 COUNTS = ["n", "#", "runs", "reps", "repetitions", "ctx", "context", "batch", "layers", "tokens", "requests"]
 NO_RESULTS = {*SETTINGS, *BUILD_COLUMNS, *COUNTS, "test", "build", "date", "test_time"}
@@ -38,7 +53,7 @@ class Column:
     """What a result column says of its numbers.
 
     `work` is None where each row names its own test, and `unit` where the title has none.
-    `metric` says which time it is, such as `ttft`.
+    `metric` says which time or statistic it is, such as `ttft` or `p99`.
     """
 
     work: Record | None
@@ -54,7 +69,7 @@ class Column:
 
     @property
     def holds_times(self) -> bool:
-        return is_time(self.any_unit) if self.any_unit else bool(self.metric)
+        return is_time(self.any_unit) if self.any_unit else bool(TIME_NAME.search(self.metric))
 
     @property
     def quantity(self) -> str | None:
@@ -81,9 +96,10 @@ def result_columns(titles: dict[str, str], rows: Sequence[Record], is_announced:
         column = replace(_read_title(title), unit_in_cells=unit_in_cells)
         if not _is_ruled_out(name, title, column, rows):
             is_rate = column.work and ("pp" in column.work or name.startswith(("s_", "speed_")))
-            if column.any_unit or is_rate or column.has_side_word:
+            has_figures = any(map(NUMBER_CELL.fullmatch, cells))
+            if column.any_unit or is_rate or column.has_side_word or (column.metric and has_figures):
                 sure[name] = candidates[name] = column
-            elif is_past_labels and (not is_announced or any(map(NUMBER_CELL.fullmatch, cells))):
+            elif is_past_labels and (not is_announced or has_figures):
                 candidates[name] = column
         if name == "test" or (is_announced and "test" not in titles):
             is_past_labels = True
@@ -92,7 +108,7 @@ def result_columns(titles: dict[str, str], rows: Sequence[Record], is_announced:
         found = {name: column for name, column in sure.items() if _belongs_beside_units(column)}
     else:
         found = sure if len(sure) >= 2 else candidates
-    means = {name: column for name, column in found.items() if not is_statistic(titles[name])}
+    means = {name: column for name, column in found.items() if not is_peak(titles[name])}
     return _with_sides(means or found)
 
 
@@ -105,11 +121,9 @@ def is_ratio(title: str) -> bool:
     return is_quotient or bool(RATIO.search(title.lower().replace("this change", "")))
 
 
-@lru_cache(maxsize=1024)
-def is_statistic(title: str) -> bool:
-    """Tell whether this is the title of a peak, a minimum or the like: another view of one side."""
-    label = parse_label(_read_title(title).side or "")
-    return bool(STATISTIC.fullmatch(label.rest))
+def is_peak(title: str) -> bool:
+    """Tell whether this is the title of a peak, which says little beside a mean."""
+    return bool(PEAK.search(title))
 
 
 @lru_cache(maxsize=1024)
@@ -120,11 +134,18 @@ def _read_title(title: str) -> Column:
     metric = ""
     if unit is None or is_time(unit):
         metric, rest = split_time_name(rest)
-    rest = FILLER.sub("", rest)
-    rest = re.sub(r"[(\[] *[)\]]", "", rest)  # brackets that are empty now
-    side = " ".join(rest.split()).strip(" _,:-")
-    side = re.sub(r"^[(\[]([^()]*)[)\]]$", r"\1", side)  # brackets around all of it
+    side = _tidied(FILLER.sub("", rest))
+    if statistic := STATISTIC.search(parse_label(side).rest):
+        metric = f"{statistic[0].lower()} {metric}".strip()
+        side = _tidied(side.replace(statistic[0], "", 1))
     return Column(work, unit, side or None, metric)
+
+
+def _tidied(rest: str) -> str:
+    """Remove the brackets and signs that are left of a title once its parts are taken out."""
+    rest = re.sub(r"[(\[][ ,]*[)\]]", "", rest)
+    rest = " ".join(rest.split()).strip(" _,:-")
+    return re.sub(r"^[(\[]([^()]*)[)\]]$", r"\1", rest)  # brackets around all of it
 
 
 def _is_ruled_out(name: str, title: str, column: Column, rows: Sequence[Record]) -> bool:
@@ -137,11 +158,11 @@ def _is_ruled_out(name: str, title: str, column: Column, rows: Sequence[Record])
         return not has_rates or _holds_differences(name, rows)
     if re.match(r"t/s (?!std)", words):  # the rest is a branch's name, whatever it spells
         return False
-    if SPREAD.search(words):
+    if SPREAD.search(FILLER.sub("", words)):
         return True
-    is_overall = words.startswith("total") and not column.holds_times
+    is_count = words.startswith("total") and not column.any_unit and not column.holds_times
     is_other_measure = bool(OTHER_MEASURE.search(words)) and not column.any_unit
-    return not has_rates and (name in NO_RESULTS or is_overall or is_other_measure)
+    return not has_rates and (name in NO_RESULTS or is_count or is_other_measure)
 
 
 def _holds_differences(name: str, rows: Sequence[Record]) -> bool:
@@ -160,7 +181,7 @@ def _holds_differences(name: str, rows: Sequence[Record]) -> bool:
 
 def _belongs_beside_units(column: Column) -> bool:
     """Tell whether a column holds results too, beside some with a unit. `master score` does not."""
-    return bool(column.any_unit or column.work or not parse_label(column.side or "").rest)
+    return bool(column.any_unit or column.work or column.metric or not parse_label(column.side or "").rest)
 
 
 def _with_sides(columns: dict[str, Column]) -> dict[str, Column]:
@@ -186,8 +207,8 @@ def _with_sides(columns: dict[str, Column]) -> dict[str, Column]:
         if label.side and word_is_enough:
             named[name] = replace(column, side=label.side, heading=label.rest)
         elif _has_counterpart(name, columns) and not (has_lone_rate and column.holds_times):
-            named[name] = replace(column, side=column.side or "unmarked")
-        elif column.holds_times:
+            named[name] = replace(column, side=column.side or UNMARKED)
+        elif column.holds_times or column.metric:
             named[name] = replace(column, side=label.side, metric=f"{label.rest} {column.metric}".strip())
         else:
             named[name] = replace(column, side=label.side)

@@ -1,6 +1,7 @@
 """Take a label apart: the side that it names, its commit, and the rest."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -11,7 +12,8 @@ CHANGE_WORDS = (
     "|(?:(?<=with )|(?<=out )|the |my |this )patch"  # `with patch` or `my patch`, but no bare `patch`
 )
 EVERYDAY_WORDS = {"main", "original", "old", "new"}  # these name a side only in a short phrase
-TEMPORAL_WORDS = {"before", "after", "old", "new"}  # in `before this PR`, the first word decides
+MOVING_BRANCHES = {"master", "main", "mainline", "upstream"}  # beside a release, these are the change
+TEMPORAL_WORDS = {"before", "after"}  # in `before this PR`, the first word decides
 # These say which way a label points, but are too common to make a side of it.
 BASELINE_HINTS = {"base", "good", "working", "pre"}
 CHANGE_HINTS = {"bad", "broken", "regressed", "post"}
@@ -60,7 +62,7 @@ class Label:
     side: str | None = None
     commit: str | None = None
     rest: str = ""
-    points_both_ways: bool = False  # then all of it is the side
+    direction: Direction = Direction.NONE  # if it points both ways, all of it is the side
 
 
 @lru_cache(maxsize=4096)  # most cells repeat from row to row
@@ -71,16 +73,16 @@ def parse_label(text: str) -> Label:
     words = COMMIT_IN_LABEL.sub(COMMIT_GAP, text)
     mentions = [mention for mention in MENTION.finditer(words.replace("_", " ")) if _is_meant(mention)]
     if not mentions or _is_title_of_both(mentions):
-        return Label(None, commit, _trim(words))
+        return Label(None, commit, _trim(words), _hinted_direction(_trim(words)))
 
-    side = _side_of(_deciding_mention(mentions))
+    deciding = _deciding_mention(mentions)
     for mention in reversed(mentions):
         words = words[: mention.start()] + words[mention.end() :]
     rest = _trim(words)
-    rest_disagrees = _hinted_direction(rest) not in (Direction.NONE, _direction_of_side(side))
+    rest_disagrees = _hinted_direction(rest) not in (Direction.NONE, _direction_of(deciding))
     if rest_disagrees or _contradict_each_other(mentions):
-        return Label(text, commit, points_both_ways=True)
-    return Label(side, commit, rest)
+        return Label(text, commit, "", Direction.BOTH)
+    return Label(_side_of(deciding), commit, rest, _direction_of(deciding))
 
 
 def names_side(text: str) -> bool:
@@ -90,10 +92,13 @@ def names_side(text: str) -> bool:
 
 def direction(text: str) -> Direction:
     """Tell whether a label is that of the baseline or of the change."""
-    label = parse_label(text)
-    if label.points_both_ways:
-        return Direction.BOTH
-    return _direction_of_side(label.side) if label.side else _hinted_direction(label.rest)
+    return parse_label(text).direction
+
+
+def can_mean_only_one_side(text: str) -> bool:
+    """Tell whether a label states an order by itself, as `before` and `PR` do, and `master` does not."""
+    side = parse_label(text).side
+    return side is not None and side.split()[0] not in MOVING_BRANCHES
 
 
 def content_words(text: str) -> frozenset[str]:
@@ -101,15 +106,22 @@ def content_words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W_]+", text.lower())) - FILLERS
 
 
+def in_file_names(stems: Collection[str]) -> dict[str, Label]:
+    """Take each name such as `gen4-before` apart. Of `pr7-old` and `pr7-new`, what differs counts."""
+    words = {stem: re.split(r"(?<=[-_ .])", stem) for stem in stems}  # each keeps the sign that follows it
+    sides = {word: parse_label(word.rstrip("-_ .")).side for stem in stems for word in words[stem]}
+    named = {stem: [sides[word] for word in words[stem] if sides[word]] for stem in stems}
+    labels = {}
+    for stem in stems:
+        own = [side for side in named[stem] if not all(side in others for others in named.values())]
+        rest = "".join(word for word in words[stem] if not sides[word])
+        labels[stem] = Label(next(iter(own or named[stem]), None), None, rest.strip("-_ ."))
+    return labels
+
+
 def in_file_name(stem: str) -> Label:
-    """Take a file's name such as `gen4-before` apart into its side and the rest."""
-    side, rest = None, ""
-    for word in re.split(r"(?<=[-_ .])", stem):  # each keeps the sign that follows it
-        if named := parse_label(word.rstrip("-_ .")).side:
-            side = side or named
-        else:
-            rest += word
-    return Label(side, None, rest.strip("-_ ."))
+    """Take one file's name apart into its side and the rest."""
+    return in_file_names([stem])[stem]
 
 
 def _is_meant(mention: Mention) -> bool:
@@ -126,8 +138,8 @@ def _is_title_of_both(mentions: list[Mention]) -> bool:
     first, last = mentions[0], mentions[-1]
     if re.match(r"[ \0]+vs\b", first.string[first.end() :]):
         return True
-    means_baseline = [bool(mention["negation"] or mention["baseline"]) for mention in (first, last)]
-    return means_baseline[0] != means_baseline[1] and bool(VERSUS.fullmatch(_text_between(first, last)))
+    are_opposed = _direction_of(first) is not _direction_of(last)
+    return are_opposed and bool(VERSUS.fullmatch(_text_between(first, last)))
 
 
 def _deciding_mention(mentions: list[Mention]) -> Mention:
@@ -140,9 +152,13 @@ def _deciding_mention(mentions: list[Mention]) -> Mention:
 def _contradict_each_other(mentions: list[Mention]) -> bool:
     """Tell whether mentions clash, as in `master (after)`, but not in `PR on master` or `before this PR`."""
     first, last = mentions[0], mentions[-1]
-    if _side_of(first) in TEMPORAL_WORDS or LINK.search(first.string[first.end() : last.end()]):
+    if (
+        _side_of(first) in TEMPORAL_WORDS
+        or _is_negated(first)
+        or LINK.search(first.string[first.end() : last.end()])
+    ):
         return False
-    return _direction_of_side(_side_of(first)) is not _direction_of_side(_side_of(last))
+    return _direction_of(first) is not _direction_of(last)
 
 
 def _text_between(first: Mention, last: Mention) -> str:
@@ -150,19 +166,23 @@ def _text_between(first: Mention, last: Mention) -> str:
 
 
 def _side_of(mention: Mention) -> str:
-    """Return our name for the side that is mentioned."""
+    """Return the side that is mentioned, in lower case but for `PR`. A negated one keeps all its words."""
+    if _is_negated(mention):
+        return re.sub(r"\bpr\b", "PR", mention[0].lower())
     name = (mention["baseline"] or mention["change"]).lower()
-    if mention["negation"] or mention["reverted"]:
-        name = "before"
-    elif name in ("pr", "pull request"):
+    if name in ("pr", "pull request"):
         name = "PR"
     elif name.endswith("patch"):
         name = "patched"
     return name + (mention["version"] or "")
 
 
-def _direction_of_side(side: str) -> Direction:
-    return Direction.BASELINE if re.match(BASELINE_WORDS, side) else Direction.CHANGE
+def _is_negated(mention: Mention) -> bool:
+    return bool(mention["negation"] or mention["reverted"])
+
+
+def _direction_of(mention: Mention) -> Direction:
+    return Direction.BASELINE if mention["baseline"] or _is_negated(mention) else Direction.CHANGE
 
 
 def _hinted_direction(text: str) -> Direction:

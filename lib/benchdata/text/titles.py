@@ -4,7 +4,7 @@ import math
 import re
 
 from benchdata.text.numbers import NUMBER_CELL, is_number
-from benchdata.text.workloads import TEST, names_result
+from benchdata.text.workloads import TEST, names_result, split_unit
 
 BATCHED_TITLES = ["PP", "TG", "B", "N_KV", "T_PP s", "S_PP t/s", "T_TG s", "S_TG t/s", "T s", "S t/s"]
 SWEEP_TITLES = ["PP", "TG", "N_KV", "T_PP s", "S_PP t/s", "T_TG s", "S_TG t/s"]
@@ -22,8 +22,9 @@ def guess_titles(cells: list[str]) -> list[str] | None:
             return titles if adds_up else None
     for place, cell in enumerate(cells):
         if TEST.fullmatch(cell):
-            results = _result_titles(cells[place + 1 :])
-            return [*_setting_titles(cells[:place]), "test", *results] if results else None
+            settings = _setting_titles(cells[:place])
+            results = _result_titles(cells[place + 1 :], is_llama_benchs="backend" in settings)
+            return [*settings, "test", *results] if results else None
     return None
 
 
@@ -44,17 +45,22 @@ def _setting_titles(cells: list[str]) -> list[str]:
     return titles
 
 
-def _result_titles(cells: list[str]) -> list[str] | None:
-    """Name the cells behind a test: one rate, or two and their ratio as the compare script prints them."""
+def _result_titles(cells: list[str], is_llama_benchs: bool) -> list[str] | None:
+    """Name the cells behind a test: a figure, or two and their ratio. Only llama-bench has a known unit."""
     matches = [NUMBER_CELL.fullmatch(cell) for cell in cells]
     if len(cells) == 1 and matches[0] and "." in cells[0]:
-        return ["t/s"]
+        return ["t/s" if is_llama_benchs else "result"]
     decimals = [float(match[1]) for match in matches if match and re.fullmatch(r"\d+\.\d+", match[1])]
     if len(cells) == len(decimals) == 3:
         left, right, ratio = decimals
         if math.isclose(left * ratio, right, rel_tol=0.02):
-            return ["t/s left", "t/s right", "speedup"]
+            return ["left", "right", "speedup"]
     return None
+
+
+def stands_alone(titles: list[str]) -> bool:
+    """Tell whether these titles need no second line: each but the first is there, and none twice."""
+    return len(set(titles)) == len(titles) and all(titles[1:])
 
 
 def join_header_lines(upper: list[str], lower: list[str]) -> list[str] | None:
@@ -63,6 +69,9 @@ def join_header_lines(upper: list[str], lower: list[str]) -> list[str] | None:
     `master | | PR |` above `pp8 | tg8 | pp8 | tg8` gives `master pp8`, `master tg8`, `PR pp8` and `PR tg8`.
     """
     if sum(map(bool, upper)) < 2 or any(map(is_number, upper)):
+        return None
+    is_first_row = len(upper) == len(lower) and stands_alone(upper) and re.search(r"\w", lower[0])
+    if is_first_row and not any(split_unit(cell)[0] for cell in lower):
         return None
     if len(upper) < len(lower):
         upper = _stretch(upper, lower)

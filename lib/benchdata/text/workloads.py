@@ -32,12 +32,13 @@ TIME_NAME = re.compile(
     r"|elapsed)(?![a-z-])",
     re.IGNORECASE,
 )
+QUALITY = re.compile(r"(?<![a-z/-])(?:ppl|perplexity|kld|accuracy)(?![a-z-])", re.IGNORECASE)
 # What is neither a speed nor a time: `GiB`, `VRAM`, `perplexity` or `watts`
 OTHER_MEASURE = re.compile(
-    r"(?<![a-z/-])(?:[kmg]i?b(?!/s)|rss|v?ram|memory|ppl|perplexity|kld|accuracy|power|watts?|energy|joules?)"
-    r"(?![a-z-])",
+    rf"{QUALITY.pattern}|(?<![a-z/-])(?:[kmg]i?b(?!/s)|rss|v?ram|memory|power|watts?|energy|joules?)(?![a-z-])",
     re.IGNORECASE,
 )
+MEMORY_UNIT = re.compile(r"(?<![\w/])(?<!\d )[kmg]i?b(?![\w/])", re.IGNORECASE)  # `(MiB)`, but not `24 GB`
 # The `ms` in `Latency (ms)` or `latency_ms`, but not the `s` in `it's`
 UNIT_IN_TEXT = re.compile(rf"(?<![^\W_])(?<![/'.])(?:{ANY_UNIT})(?![^\W_]|/)", re.IGNORECASE)
 AMBIGUOUS_UNITS = {"s", "us", "ns", "sec", "secs", "seconds"}  # also words, or parts of names like Q4_K_S
@@ -47,6 +48,13 @@ def workload(pp: int, tg: int, depth: int) -> Record:
     """Return the phase and the settings of a test with these token counts."""
     phase = "prompt" if pp else "generation"
     return {"phase": "both" if pp and tg else phase, "pp": pp, "tg": tg, "depth": depth}
+
+
+def with_depth(work: Record, settings: Record) -> Record:
+    """Take the depth from a column `depth`, where the test's name has none."""
+    if settings.get("depth") and not work.get("depth"):
+        return work | {"depth": count(settings["depth"])}
+    return work
 
 
 def split_work(text: str) -> tuple[Record | None, str]:
@@ -90,6 +98,12 @@ def units_in_sentence(sentence: str) -> set[str]:
         if _is_surely_unit(unit) and not belongs_to_number:
             units.add(known_unit(unit[0]))
     return units
+
+
+def names_other_measure(label: str) -> bool:
+    """Tell whether a label is one such as `Peak VRAM` or `Perplexity`. `RTX 4090, 24 GB` is none."""
+    measure = OTHER_MEASURE.search(label)
+    return measure is not None and not re.search(r"\d", label[: measure.start()])
 
 
 def names_result(label: str) -> bool:

@@ -20,7 +20,8 @@ def test_no_fa_column_is_off_until_it_is_auto(number, partner):
 
 
 def test_a_fork_counts_its_own_builds():
-    rows = labbook.compare(parse(built(9500, mla=2), "a"), parse(EACH_FA, "b")).rows
+    fork = built(9500, size="1.00 GiB", params="1.10 B", backend="CPU", mla=2)
+    rows = labbook.compare(parse(fork, "a"), parse(EACH_FA, "b")).rows
     assert list(rows["after"]) == [20]
 
 
@@ -37,3 +38,17 @@ def test_the_load_mode_meets_the_settings_that_it_replaced(old, partner):
     assert list(labbook.compare(parse(built(9000, **old), "a"), parse(each_mode, "b")).rows["after"]) == [
         partner
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| qwen2 1.5B Q8_0 | 1.00 GiB | 1.10 B | CPU | 1 | tg8 | 10.00 ± 0.10 |\n",
+        "| test | t/s |\n| tg8 | 10 |\n",
+    ],
+    ids=["no header", "hand-made"],
+)
+def test_only_a_table_with_llama_benchs_header_has_its_defaults(text):
+    comparison = labbook.compare(parse(text, "a"), parse(bench({"tg8": 20}, fa=1), "b"))
+    assert list(comparison.rows["speedup"]) == [2]
+    assert not any("fa (0" in warning for warning in comparison.warnings)

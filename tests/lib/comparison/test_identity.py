@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import labbook
 from benchdata.identity import identify
 from benchdata.reading import load, parse
-from benchdata.show import exports
 from benchdata.table import to_records
+from labbook import exports
 from samples import INPUTS, PUBLISHED, batched, bench, jsonl, ops, timings
 
 
@@ -40,7 +40,9 @@ FOLDERS = {
     "two prompts": {
         "a": f"before\n{timings(1, 3, 5)}{timings(2, 4, 9)}after\n{timings(6, 5, 9)}{timings(7, 8, 5)}"
     },
-    "merged lines": {"a": "| test | before | after |\n| tg8 | 10.0 | 20.0 |\n| tg8 | 30.0 | 40.0 |\n"},
+    "merged lines": {
+        "a": "| test | before t/s | after t/s |\n| tg8 | 10.0 | 20.0 |\n| tg8 | 30.0 | 40.0 |\n"
+    },
 }
 
 
@@ -123,7 +125,7 @@ def test_an_operations_parameter_gives_llama_bench_no_default():
 
 def test_a_device_does_not_pass_to_a_tool_that_named_none():
     banner = "ggml_vulkan: 0 = A card (maker) | uma: 0\n"
-    text = "".join(f"{side}\n{ops({512: 5})}{banner}{tg(5)}" for side in ("before", "after"))
+    text = "".join(f"{side}\n{ops({512: n})}{banner}{tg(n)}" for side, n in [("before", 5), ("after", 6)])
     assert labbook.compare(parse(text, "a")).warnings == []
 
 

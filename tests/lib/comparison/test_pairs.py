@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
 import labbook
 from benchdata.comparison import statistics
-from benchdata.show import exports
-from labbook.llamacpp.sensitivity import detectable_change, launches_needed, sensitivity
+from labbook import exports
+from labbook.llamacpp.launching.sensitivity import detectable_change, launches_needed, sensitivity
 from samples import INPUTS
 
 
@@ -54,6 +54,28 @@ def test_a_change_that_slows_one_launch_in_five_is_not_the_same():
     comparison = labbook.compare(run([100] * 10, 100 * JITTER * ([1, 1, 1, 1, 0.1] * 2)))
     assert list(comparison.rows["verdict"]) == ["unclear"]
     assert not comparison.gate().passes
+
+
+@given(st.lists(st.integers(85, 108), min_size=5, max_size=12, unique=True))
+def test_an_unclear_row_is_not_settled_where_a_plain_one_sided_test_finds_a_loss(after):
+    rows = run([100] * len(after), after).assign(info_looks=16)
+    comparison = labbook.compare(rows)
+    [found] = comparison.rows.itertuples()
+    assume(found.verdict == "unclear" and found.speedup > 0.9)
+    is_loss = stats.ttest_1samp(np.log(after), np.log(100), alternative="less").pvalue < 0.05
+    word = "Not settled" if is_loss and found.speedup < 1 / 1.02 else ("Inconclusive", "Passed")
+    assert comparison.gate().why.startswith(word)
+
+
+def test_a_probable_loss_is_status_2_and_fails_the_strict_gate(write, labbook_command):
+    rows = run([100] * 10, [84, 98] * 5).assign(info_looks=100)
+    path = write("saved.csv", exports.csv(rows))
+    assert list(labbook.compare(path).rows["verdict"]) == ["unclear"]
+    statuses = [
+        labbook_command("compare", path, gate).status
+        for gate in ("--fail-on-regression", "--fail-on-unclear")
+    ]
+    assert statuses == [2, 1]
 
 
 def test_few_pairs_are_judged_as_unrelated_launches():

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import labbook
-from benchdata.show import exports
-from benchdata.show.printed import printed_tables
 from benchdata.table import EXTRAS
+from labbook import exports
+from labbook.printed import printed_tables
 from samples import PUBLISHED
 
 FILES = sorted(PUBLISHED.glob("pr-*/*.txt"))

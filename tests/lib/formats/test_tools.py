@@ -1,11 +1,13 @@
 """Each tool's output, from real runs and from small made-up samples."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
 
 import labbook
-from benchdata.formats import scanner
+from benchdata.formats import objects, tables, tool_lines
+from benchdata.formats.figures import TableReader
 from benchdata.table import to_records
 from samples import INPUTS, batched, bench, ops, settings_of, timings
 
@@ -95,19 +97,29 @@ def my_record(rate):
 
 
 LINE_READER = SimpleNamespace(
-    measure_line=lambda line: [my_record(line.split()[1])] if line.startswith("my-bench ") else []
+    SIGNATURE=re.compile("^my-bench "),
+    measure_line=lambda line: [my_record(line.split()[1])] if line.startswith("my-bench ") else [],
 )
-ROW_READER = SimpleNamespace(
-    knows=lambda titles: "my_rate" in titles, measure=lambda row, titles: [my_record(row["my_rate"])]
+FIELD_READER = SimpleNamespace(
+    knows_fields=lambda titles: "my_rate" in titles,
+    measure_fields=lambda row, titles: [my_record(row["my_rate"])],
+)
+TABLE_READER = SimpleNamespace(
+    reader_for=lambda titles, rows: "mine" in titles and TableReader(lambda row: [my_record(row["mine"])])
 )
 
 
 @pytest.mark.parametrize(
-    ("reader", "output"),
-    [(LINE_READER, "my-bench RATE"), (ROW_READER, '{"my_rate": RATE}'), (ROW_READER, "id,my_rate\na,RATE")],
-    ids=["line", "object", "table"],
+    ("asker", "reader", "output"),
+    [
+        (tool_lines, LINE_READER, "my-bench RATE"),
+        (objects, FIELD_READER, '{"my_rate": RATE}'),
+        (objects, FIELD_READER, "id,my_rate\na,RATE"),
+        (tables, TABLE_READER, "| id | mine |\n| a | RATE |"),
+    ],
+    ids=["line", "object", "CSV", "table"],
 )
-def test_a_new_reader_needs_only_to_be_listed(write, monkeypatch, reader, output):
-    monkeypatch.setattr(scanner, "FORMATS", [*scanner.FORMATS, reader])
+def test_a_new_reader_needs_only_to_be_listed(write, monkeypatch, asker, reader, output):
+    monkeypatch.setattr(asker, "TOOLS", [*asker.TOOLS, reader])
     text = f"# Before\n{output.replace('RATE', '10.0')}\n\n# After\n{output.replace('RATE', '20.0')}\n"
     assert list(labbook.compare(write("a", text)).rows["speedup"]) == [2]

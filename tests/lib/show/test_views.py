@@ -4,8 +4,8 @@ from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
 import labbook
-from benchdata.show import exports
 from benchdata.show.labels import labels
+from labbook import exports
 from samples import bench
 
 HOSTILE = "<img src=x> [b]*a*[/b] ![i](u) $x$ _y_ :smile:"

@@ -28,7 +28,7 @@ def test_each_row_is_read_or_reported(titles, separator, data):
     rows = [[(7, "7.00")] * width, *data.draw(st.lists(st.tuples(*[cells] * width), max_size=5))]
     table = [titles, *([f"tg{n}", *(text for _, text in row)] for n, row in enumerate(rows, 1))]
     text = "".join(LAYOUTS[separator].format(separator.join(cells)) + "\n" for cells in table)
-    records, problems = scan_text(text, "a", Given())
+    records, problems = scan_text(text, "a", Given("t/s"))
     for line, row in enumerate(rows, 2):
         found = [record["value"] for record in records if record["line"] == line]
         written = [value for value, _ in row if value]

@@ -1,15 +1,17 @@
 """What a number measures: said by its cell, its column, its row, the line above, or the user."""
 
 import json
+import shlex
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import labbook
+from benchdata.problems import Kind
 from benchdata.reading import parse
 from benchdata.units import UNITS, unit_name
-from samples import bench
+from samples import batched, bench, kinds
 
 BARE = "| model | master | PR |\n|--|--|--|\n| m 1B | 10.0 | 20.0 |\n"
 # In each, the value goes from 10 to 20. Beside it stand the unit and the phase.
@@ -60,20 +62,64 @@ def test_a_time_beside_a_rate_is_a_row_of_its_own():
     assert list(labbook.compare(parse(text, "a")).rows["speedup"]) == [0.5, 2]
 
 
-def test_a_refusal_names_the_options_that_settle_it(write, labbook_command):
-    path = write("a.md", BARE)
-    refused = labbook_command("compare", path)
-    assert refused.status == 2
-    assert "--unit" in refused.err
-    assert "--test" in refused.err
-    done = labbook_command("compare", path, "--unit", "ms", "--test", "pp512", "--format", "json")
-    [row] = json.loads(done.out)["rows"]
-    assert (row["unit"], row["settings"]["pp"], row["verdict"]) == ("ms", 512, "slower")
+BARE_FIGURES = {
+    "no test": BARE,
+    "a column of tests": "| test | master | PR |\n| tg8 | 10.0 ± 0.1 | 20.0 ± 0.1 |\n",
+    "tests as columns": "| build | pp8 |\n| master | 10.0 |\n| PR | 20.0 |\n",
+    "a list": "before\n- tg8: 10.0\nafter\n- tg8: 20.0\n",
+    "no header": "before\n| m | tg8 | 10.00 |\nafter\n| m | tg8 | 20.00 |\n",
+    "JSON": '{"test": "tg8", "before": 10.0, "after": 20.0}\n',
+    "another language": "Laufzeit in Sekunden\ntest;master;PR\ntg8;10,0;20,0\n",
+}
 
 
-def test_the_options_never_override_what_a_table_says():
-    [row] = parse(bench({"tg8": 5}), "a", unit="ms", test="pp512").itertuples()
-    assert (row.unit, row.test) == ("t/s", "tg8")
+@pytest.mark.parametrize("text", BARE_FIGURES.values(), ids=BARE_FIGURES)
+def test_bare_figures_are_refused_with_commands_that_work(write, labbook_command, text):
+    refused = labbook_command("compare", write("a.md", text), "--format", "json")
+    commands = [shlex.split(line)[1:] for line in refused.err.splitlines()[1:]]
+    speedups = {
+        words[-1]: json.loads(labbook_command(*words).out)["rows"][0]["speedup"] for words in commands
+    }
+    assert (refused.status, speedups) == (2, {"t/s": 2, "ms": 0.5, "s": 0.5})
+
+
+def test_bare_figures_of_a_test_are_asked_for_also_beside_a_tools_output():
+    with pytest.raises(labbook.InputError, match="--unit t/s"):
+        parse(bench({"tg8": 5}) + "\n| test | old | new |\n| pp8 | 10 | 20 |\n", "a")
+
+
+def test_other_bare_figures_beside_results_are_a_problem():
+    rows = parse(bench({"tg8": 5}) + "\n| | old | new |\n| graph splits | 2 | 3 |\n", "a")
+    assert (list(rows["value"]), set(kinds(rows))) == ([5], {Kind.NO_UNIT})
+
+
+def test_a_caption_holds_for_tables_of_one_header():
+    table = "| test | figure |\n| tg8 | {} |\n\n"
+    assert set(parse(f"In ms:\nold\n{table.format(1)}new\n{table.format(2)}", "a")["unit"]) == {"ms"}
+    with pytest.raises(labbook.InputError, match="--unit"):
+        parse(f"In t/s:\n{table.format(1)}| test | waited |\n|-|-|\n| tg8 | 2 |\n", "a")
+
+
+def test_the_option_gives_a_bare_time_beside_rates_its_unit():
+    rows = parse("| test | t/s | latency |\n| tg8 | 50.0 | 160 |\n", "a", unit="ms")
+    assert rows[["value", "unit"]].to_numpy().tolist() == [[50, "t/s"], [160, "ms"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        bench({"tg8": 5}),
+        batched({1: 5}),
+        '{"pp": 8, "tg": 8, "pl": 1, "speed_pp": 5.0, "speed_tg": 6.0}',
+        "| m 1B | 1.00 GiB | 1.10 B | CPU | 4 | tg8 | 5.00 ± 0.10 |\n",
+        "| test | t/s |\n| tg8 | 5 |\n",
+    ],
+)
+def test_neither_the_options_nor_a_caption_override_what_a_table_says(text):
+    columns = ["tool", "phase", "value", "unit"]
+    told = parse(f"Latency of pp64 in ms:\n{text}", "a", unit="ms", test="pp512")
+    assert told[columns].equals(parse(text, "a")[columns])
+    assert set(told["unit"]) == {"t/s"}
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import labbook
 from benchdata.reading import load
-from benchdata.show import exports
 from benchdata.table import to_records
 from benchdata.text.numbers import number, with_points
+from labbook import exports
 from samples import INPUTS, PUBLISHED, batched, bench, ops, settings_of, timings
 
 TABLES = {
@@ -76,7 +76,7 @@ def test_variant_reads_like_the_clean_file(write, sample, variant):
         ("| m | tg8 | -3.50 |\n", "negative"),
         ("| m | tg8 | fast |\n", "not a number"),
         ("| m | tg8 | 0 |\n", "no number above zero"),
-        ("| m | tg8 | |\n", "a number is missing"),
+        ("| m | tg8 | |\n", "no number above zero"),
         ("| m | tg8 | 74.9", "cut short"),
         ('{"pl": 1, "speed_pp": 5.0, "speed_tg": 6.0,}\n', "looks like a result"),
         ("eval time = 12.00 ms / 3 ru", "looks like a result"),

@@ -16,12 +16,12 @@ from labbook.bench.device import Device
 from labbook.bench.timing import Trial, TrialGroups
 from labbook.bench.workloads import Attention, Sizes
 from labbook.errors import RunError
-from labbook.llamacpp import distributions
-from labbook.llamacpp.building import build
+from labbook.llamacpp.building.builds import build
+from labbook.llamacpp.building.sources import find_source
+from labbook.llamacpp.building.toolchain import find_toolchain
 from labbook.llamacpp.commands import Command
 from labbook.llamacpp.processes import open_launcher
-from labbook.llamacpp.sources import find_source
-from labbook.llamacpp.toolchain import find_toolchain
+from labbook.llamacpp.replays import distributions
 
 DISTRIBUTION = "0.3.38"  # of llama-cpp-python
 # The cases that #12627 added to test-backend-ops.

@@ -15,10 +15,11 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from benchdata import InputError
+from benchdata.errors import ChoiceNeeded, InputError
 from labbook.cli import files, launching, pages, results
-from labbook.cli.output import warn
+from labbook.cli.output import command_to_paste
 from labbook.errors import RunError, SideFailed
+from labbook.messages import say
 
 EXPECTED_ERRORS = (InputError, OSError, RunError)  # shown as a message, without a traceback
 BISECT_STATUSES = {"good": 0, "bad": 1, "skip": 125, "stop": 128}
@@ -40,10 +41,11 @@ class Labbook(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         if not _has_bisect(ctx.obj):
-            return super().invoke(ctx)
-        with _stopping_git_on_failure():
+            with _choices_as_commands(ctx.obj):
+                return super().invoke(ctx)
+        with _stopping_git_on_failure(), _choices_as_commands(ctx.obj):
             verdict, reason = super().invoke(ctx) or ("stop", "No commit was marked.")
-            warn([f"Bisect: {verdict}. {reason}"])
+            say(f"Bisect: {verdict}. {reason}")
         sys.exit(BISECT_STATUSES[verdict])
 
 
@@ -87,13 +89,23 @@ def _has_bisect(arguments: list[str]) -> bool:
 
 
 @contextmanager
+def _choices_as_commands(arguments: list[str]) -> Iterator[None]:
+    """Where the input can be read in several ways, offer the user's own command with each of them."""
+    try:
+        yield
+    except ChoiceNeeded as error:
+        commands = [command_to_paste(arguments, {f"--{option}": value}) for option, value in error.choices]
+        raise InputError("\n".join([error.reason, *commands])) from None
+
+
+@contextmanager
 def _stopping_git_on_failure() -> Iterator[None]:
     try:
         yield
     except BaseException as error:
         try:
             _show_error(error)
-            warn(["Bisect: stop. No commit was marked."])
+            say("Bisect: stop. No commit was marked.")
         except OSError:
             # Our own output cannot be written. A normal exit would try again, and end with status 120.
             os._exit(BISECT_STATUSES["stop"])
@@ -104,7 +116,7 @@ def _show_error(error: BaseException) -> None:
     if isinstance(error, (KeyboardInterrupt, SystemExit, typer.Exit, typer.Abort)):
         return  # these have no message
     if isinstance(error, EXPECTED_ERRORS):
-        warn([f"labbook: {error}"])
+        say(f"labbook: {error}")
     elif hasattr(error, "show"):  # a usage error, whose class differs between Typer's releases
         error.show()
     else:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from benchdata.table import format_cell
-from labbook.cli.output import warn
+from labbook.messages import say
 
 
 def stand_in(
@@ -15,7 +15,7 @@ def stand_in(
     path: Annotated[str, Argument(help="The GGUF file to write, or its folder.")] = ".",
 ) -> None:
     """Write a model with a real one's shapes and size, and random weights."""
-    from labbook.llamacpp.model import full_name, size_of, stand_ins, write_stand_in
+    from labbook.llamacpp.models.stand_ins import full_name, size_of, stand_ins, write_stand_in
 
     if name is None:
         for known, model in stand_ins().items():
@@ -33,14 +33,14 @@ def tiny_model(
     layers: Annotated[int, Option(min=1, max=256)] = 4,
 ) -> None:
     """Write a tiny model with random weights, to try llama.cpp's benchmarks without a download."""
-    from labbook.llamacpp.model import write_tiny_model
+    from labbook.llamacpp.models.stand_ins import write_tiny_model
 
     print(write_tiny_model(path, layers))
 
 
 def cache(clear: Annotated[bool, Option("--clear", help="Remove all of it.")] = False) -> None:
     """List the builds, sources and models that run --repo and replay keep."""
-    from labbook.llamacpp.building import remove_from_cache
+    from labbook.llamacpp.building.builds import remove_from_cache
     from labbook.llamacpp.cache import list_entries, root
 
     entries = list_entries()
@@ -48,7 +48,7 @@ def cache(clear: Annotated[bool, Option("--clear", help="Remove all of it.")] = 
         entries.reverse()  # a worktree goes before its repository
     for entry in entries:
         if clear and not remove_from_cache(entry.folder):
-            warn([f"{entry.folder} is in use, and stays."])
+            say(f"{entry.folder} is in use, and stays.")
             continue
         print(f"{entry.folder.name:22} {entry.bytes / 2**20:6.0f} MiB  {format_cell(entry.about)}")
     bytes_left = sum(entry.bytes for entry in entries if entry.folder.exists())

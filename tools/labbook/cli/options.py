@@ -2,9 +2,11 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+from labbook.parameters import COMPARE_OPTIONS, as_compare_options
 
 ReadFormat = StrEnum("ReadFormat", "table csv json")
 CompareFormat = StrEnum("CompareFormat", "table md csv json")
@@ -13,9 +15,9 @@ Paths = Annotated[list[str], Argument(help="Files or folders; - is standard inpu
 # What `run` and `replay` share.
 CMake = Annotated[list[str] | None, Option(metavar="OPTIONS", help="For the builds: '-DGGML_CUDA=ON'.")]
 CoolDown = Annotated[float, Option(min=0, max=86_400, metavar="SECONDS", help="A pause between launches.")]
-NoCheck = Annotated[bool, Option("--no-check", help="Do not check that both sides compute the same.")]
+NoCheck = Annotated[bool, Option("--no-check", help="Do not check that the sides compute the same.")]
 
-# What `read` and `compare` share.
+# What `read`, `compare`, `run` and `new` share.
 Unit = Annotated[
     str | None, Option("--unit", metavar="UNIT", help="Of a table that names none: t/s, ms, ms/token.")
 ]
@@ -29,7 +31,7 @@ By = Annotated[
 ]
 Threshold = Annotated[float, Option(min=0, metavar="PERCENT", help="Smaller changes count as the same.")]
 Baseline = Annotated[str | None, Option(metavar="SIDE", help="The side that the others are compared with.")]
-Names = Annotated[str, Option(metavar="A,B", help="Your own names for the sides, in the order found.")]
+Names = Annotated[str, Option(metavar="A,B", help="Your own names for the sides, in the order shown.")]
 Where = Annotated[
     list[str] | None, Option(metavar="CONDITION", help="Keep rows: fa=1, depth>=4096, verdict=slower.")
 ]
@@ -42,3 +44,8 @@ FailOnRegression = Annotated[
 FailOnUnclear = Annotated[
     bool, Option("--fail-on-unclear", help="As --fail-on-regression, and also if a loss is not ruled out.")
 ]
+
+
+def for_compare(context: Context) -> dict[str, Any]:
+    """Return those of a command's options that are keywords of `compare`."""
+    return as_compare_options({name: context.params.get(name) for name in COMPARE_OPTIONS})

@@ -2,8 +2,8 @@
 
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,44 +12,41 @@ import pandas as pd
 
 from benchdata import InputError
 from benchdata.comparison import Comparison, compare
-from benchdata.problems import Effect, faults_and_doubts, problems_in, with_effect
+from benchdata.comparison.gate import decide
+from benchdata.formats.run_record import BEFORE, Output
+from benchdata.problems import Kind, Problem, faults_and_doubts, problems_in
 from benchdata.reading import standard_input
-from benchdata.show import exports, terminal
+from benchdata.show import terminal
 from benchdata.show.comparisons import unpaired_table
-from benchdata.show.printed import printed_tables
+from benchdata.show.privacy import without_secrets
 from benchdata.table import EXTRAS, INFO, format_cell, to_records
-from benchdata.text.privacy import without_home, without_secrets
-from labbook.llamacpp.sensitivity import sensitivity
+from labbook import exports
+from labbook.errors import Options
+from labbook.llamacpp.launching.sensitivity import sensitivity
+from labbook.messages import say
+from labbook.printed import printed_tables
 from labbook.writing import write_whole
 
 
-def warn(messages: Sequence[str]) -> None:
-    """Print messages on standard error, after all that was printed on standard output."""
-    sys.stdout.flush()
-    for message in messages:
-        lines = [format_cell(line) for line in message.splitlines()]
-        print("\n".join(lines), file=sys.stderr)
-
-
-def command_to_paste(arguments: Sequence[str], options: Mapping[str, str | None]) -> str:
+def command_to_paste(arguments: Sequence[str], options: Options) -> str:
     """Spell out the user's command with these options. They replace those given, but `--cmake` adds."""
     words = []
     for word in arguments:
         option, has_value, value = word.partition("=")
         words += [option, value] if has_value and option in options else [word]
-    for option, new_value in options.items():
-        if new_value is None:
-            words.append(option)
-        elif option in words and option != "--cmake":
-            words[words.index(option) + 1] = new_value
-        else:
-            words += [option, new_value]
+    for option, wanted in options.items():
+        places = [place for place, word in enumerate(words) if word == option and option != "--cmake"]
+        values = [wanted] if isinstance(wanted, str) else wanted or []
+        for place, value in zip(places, values, strict=False):
+            words[place + 1] = value
+        if not places:
+            words += [option, *values]
     return "  " + shlex.join(["labbook", *map(without_secrets, words)])
 
 
 def print_measurements(measurements: pd.DataFrame, format: str) -> None:
     """Print measurements as a `table`, `csv` or `json`, and warn of the problems in reading them."""
-    warn([str(problem) for problem in problems_in(measurements)])
+    say(*(str(problem) for problem in problems_in(measurements)))
     match format:
         case "table":
             print(terminal.render(printed_tables(measurements)))
@@ -62,7 +59,7 @@ def print_measurements(measurements: pd.DataFrame, format: str) -> None:
 def print_comparison(comparison: Comparison, format: str) -> None:
     """Print a comparison as a `table`, `md`, `csv` or `json`, and its warnings on standard error."""
     faults, doubts = faults_and_doubts(comparison.problems)
-    warn(doubts if format == "table" else comparison.warnings)
+    say(*(doubts if format == "table" else comparison.warnings))
     match format:
         case "table":
             print(
@@ -80,7 +77,7 @@ def print_comparison(comparison: Comparison, format: str) -> None:
             without_info = comparison.rows.filter(regex=f"^(?!{INFO})")
             print(exports.csv(without_info.drop(columns=EXTRAS, errors="ignore")))
             if not comparison.unpaired.empty:
-                warn([terminal.render([unpaired_table(comparison.unpaired, comparison.all_rows)])])
+                say(terminal.render([unpaired_table(comparison.unpaired, comparison.all_rows)]))
         case "json":
             print(exports.json_object(comparison.to_dict()))
 
@@ -91,19 +88,37 @@ def print_sensitivity(comparison: Comparison, format: str) -> None:
     print(f"\n{sensitivity(comparison.all_rows, comparison.threshold)}", file=stream)
 
 
+def print_no_verdict(reason: str, format: str, threshold: float) -> None:
+    """Say why nothing was measured. JSON has a comparison's fields, and no rows."""
+    note = Problem(Kind.NOTE, f"{reason} So nothing was measured, and there is no verdict.")
+    no_rows = pd.DataFrame(columns=["tool"])
+    match format:
+        case "table":
+            print(note)
+        case "md":
+            print(exports.escape(str(note)))
+        case "csv":
+            say(str(note))
+        case "json":
+            empty = Comparison(
+                BEFORE, threshold, no_rows, no_rows, no_rows, [note], no_rows, [], Output.NOT_CHECKED
+            )
+            print(exports.json_object(empty.to_dict()))
+
+
 def apply_gate(comparison: Comparison, fail_on_regression: bool, fail_on_unclear: bool) -> int:
     """Say what the gate finds, if either option asks for it, and return the exit status."""
     if not (fail_on_regression or fail_on_unclear):
         return 0
-    passes, why = comparison.gate(fail_on_unclear)
-    warn([why])
-    if passes:
-        return 0
-    return 2 if with_effect(comparison.problems, Effect.UNSETTLES) else 1
+    status, why = decide(
+        comparison.all_rows, comparison.problems, comparison.threshold, comparison.output, fail_on_unclear
+    )
+    say(why)
+    return status
 
 
 @dataclass(frozen=True)
-class Output:
+class Report:
     """The forms in which `compare` and `run` hand over a comparison. Each field is an option of theirs."""
 
     format: str
@@ -115,13 +130,23 @@ class Output:
         # Refuse now what would otherwise fail after hours of launches, or overwrite an input.
         _check_suffix("--plot", self.plot, (".png", ".svg"))
         _check_suffix("--html", self.html, (".html", ".htm"))
+        if self.html:
+            from labbook.pages.ownership import check_replaceable_page
 
-    def compare_and_write(self, paths: Sequence[str], options: dict[str, Any]) -> Comparison:
-        """Compare the paths with these keywords of `compare`, print the result, and write the files."""
+            check_replaceable_page(self.html)
+
+    def compare_and_write(
+        self, paths: Sequence[str], options: dict[str, Any], problems: Sequence[Problem] = ()
+    ) -> Comparison:
+        """Compare the paths with these keywords of `compare`, print the result, and write the files.
+
+        `problems` are doubts that the files do not show.
+        """
         with TemporaryDirectory() as folder:
             if self.html:  # the page's notebook reads the input again
                 paths = [_save_if_stream(path, Path(folder)) for path in paths]
             comparison = compare(paths, **options)
+            comparison = replace(comparison, problems=[*problems, *comparison.problems])
             print_comparison(comparison, self.format)
             if self.plot:
                 from benchdata.show.theme import as_bytes
@@ -132,7 +157,7 @@ class Output:
                 from labbook.pages.build import comparison_page
 
                 parameters = options | {"paths": list(paths), "plot_x": self.plot_x}
-                write_whole({self.html: without_home(comparison_page(parameters).decode()).encode()})
+                write_whole({self.html: comparison_page(parameters)})
         return comparison
 
 

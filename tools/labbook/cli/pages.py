@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 from benchdata import InputError
-from labbook.cli.output import warn
+from labbook.cli import options
+from labbook.messages import say
 
 Out = Annotated[Path, Option(help="The folder for the pages.")]
 FailOnClaim = Annotated[bool, Option("--fail-on-claim", help="Exit 1 if a claim does not hold.")]
@@ -50,13 +51,18 @@ def new(
     paths: Annotated[list[str] | None, Argument(help="Your results; none gives an example.")] = None,
     url: Annotated[str, Option("--url", metavar="URL", help="Of the post that the results are from.")] = "",
     author: Annotated[str, Option(metavar="NAME", help="Of that post.")] = "",
+    baseline: options.Baseline = None,
+    unit: options.Unit = None,
 ) -> None:
     """Start a notebook of your own on these results."""
     from labbook.pages.starter import write_post_study, write_study
 
     if bool(url) != bool(author):
         raise InputError("To credit a post, give both --url and --author.")
-    print(write_post_study(name, paths or [], url, author) if url else write_study(name, paths or []))
+    if url:
+        print(write_post_study(name, paths or [], url, author, baseline=baseline, unit=unit))
+    else:
+        print(write_study(name, paths or [], baseline=baseline, unit=unit))
 
 
 def list_pages_and_exit(pages: list[Path], failures: list[str], fail_on_claim: bool = False) -> NoReturn:
@@ -68,5 +74,5 @@ def list_pages_and_exit(pages: list[Path], failures: list[str], fail_on_claim: b
         print(page)
         if fail_on_claim:
             messages += refuted(page)
-    warn(messages)
+    say(*messages)
     raise typer.Exit(1 if messages else 0)

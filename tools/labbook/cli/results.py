@@ -6,10 +6,10 @@ import typer
 from typer import Option
 
 from benchdata.comparison import DEFAULT_THRESHOLD
-from benchdata.errors import ChoiceNeeded, InputError
 from benchdata.reading import load
 from labbook.cli import options
-from labbook.cli.output import Output, apply_gate, command_to_paste, print_measurements, warn
+from labbook.cli.output import Report, apply_gate, command_to_paste, print_measurements
+from labbook.messages import say
 
 
 def read(
@@ -43,26 +43,10 @@ def compare(
     fail_on_unclear: options.FailOnUnclear = False,
 ) -> None:
     """Compare each path with the first, or the sides inside a single path."""
-    arguments: list[str] = context.obj
-    output = Output(format, plot, plot_x, html)
-    compare_options = {
-        "by": by,
-        "threshold": threshold,
-        "baseline": baseline,
-        "names": names,
-        "where": where or [],
-        "as_launches": as_launches,
-        "unit": unit,
-        "test": test,
-    }
-    try:
-        comparison = output.compare_and_write(paths, compare_options)
-    except ChoiceNeeded as error:
-        commands = [command_to_paste(arguments, {f"--{option}": value}) for option, value in error.choices]
-        raise InputError("\n".join([error.reason, *commands])) from None
-
+    report = Report(format, plot, plot_x, html)
+    comparison = report.compare_and_write(paths, options.for_compare(context))
     status = apply_gate(comparison, fail_on_regression, fail_on_unclear)
     if status and not comparison.has_baseline:
         sides = [comparison.baseline, *comparison.all_rows["side"].unique()]
-        warn([command_to_paste(arguments, {"--baseline": side}) for side in sides])
+        say(*(command_to_paste(context.obj, {"--baseline": side}) for side in sides))
     raise typer.Exit(status)

@@ -7,7 +7,6 @@ import hashlib
 import json
 import os
 import shutil
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +14,8 @@ from pathlib import Path
 
 import filelock
 import platformdirs
+
+from labbook.messages import say
 
 MARKER_FILE = "labbook-cache.txt"
 
@@ -73,7 +74,7 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        print(f"Waiting for another labbook, which is using {folder}.", file=sys.stderr)
+        say(f"Waiting for another labbook, which is using {folder}.")
         lock.acquire()
     try:
         yield

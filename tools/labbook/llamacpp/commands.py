@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from benchdata import InputError
-from benchdata.text.privacy import without_secrets
+from benchdata.show.privacy import without_secrets
 
 QUOTED = r"""'([^']*)'|"([^"]*)\""""
 WORD = re.compile(rf"""(?:[^\s'"]|{QUOTED})++""")
@@ -44,6 +44,7 @@ class Command:
 
     words: list[str]
     environment: dict[str, str]
+    hidden_prefixes: tuple[str, ...] = ()  # the program gets no variable whose name starts with one
 
     @property
     def program(self) -> str:
@@ -56,6 +57,21 @@ class Command:
     @property
     def arguments(self) -> list[str]:
         return self.words[self._program_index() + 1 :]
+
+    @property
+    def tool_name(self) -> str:
+        """The program's name, where `llama bench` of llama.cpp's single program counts as `llama-bench`."""
+        return "-".join([self.program_name, *self.arguments[: self._subcommands()]])
+
+    @property
+    def tool_arguments(self) -> list[str]:
+        return self.arguments[self._subcommands() :]
+
+    @property
+    def whole_environment(self) -> dict[str, str]:
+        """Our own variables and the command's, as its first word gets them."""
+        variables = os.environ | self.environment
+        return {name: value for name, value in variables.items() if not name.startswith(self.hidden_prefixes)}
 
     @property
     def variables(self) -> dict[str, str]:
@@ -83,6 +99,24 @@ class Command:
     def with_variable(self, name: str, value: str) -> Self:
         words = [f"{name}={value}" if word.startswith(f"{name}=") else word for word in self.words]
         return replace(self, words=words, environment=self.environment | {name: value})
+
+    def without_options(self, *flags: str) -> Self:
+        """Drop these options from the arguments, each with its value."""
+        kept, is_dropping = [], False
+        for word in self.arguments:
+            if re.match(r"-\D", word):
+                is_dropping = word.partition("=")[0].replace("_", "-") in flags
+            if not is_dropping:
+                kept.append(word)
+        return self.with_arguments(kept)
+
+    def without_variables(self, *prefixes: str) -> Self:
+        """Keep these variables from the program, whether they are exported, in front or set by `env`."""
+        words = [word for word in self.words if not (word.startswith(prefixes) and ASSIGNMENT.match(word))]
+        return replace(self, words=words, hidden_prefixes=prefixes)
+
+    def _subcommands(self) -> int:
+        return 1 if self.program_name == "llama" else 0
 
     def _program_index(self) -> int:
         if Path(self.words[0]).name not in WRAPPERS:

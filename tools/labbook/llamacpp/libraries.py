@@ -7,10 +7,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
+from itertools import combinations
 from pathlib import Path
 
 from benchdata import InputError
-from labbook.errors import WrongExperiment
+from labbook.errors import Options, WrongExperiment
 from labbook.llamacpp import cache
 from labbook.llamacpp.commands import Command, parse_command, quote_word
 from labbook.llamacpp.processes import find_benchmark
@@ -29,6 +30,8 @@ def libraries_of(program: Path, command: Command) -> list[Path]:
     """List the libraries that a program loads, and those beside it, where llama.cpp looks for back ends."""
     program = program.resolve()
     files = [*filter(is_library, program.parent.iterdir()), *loaded_libraries(program, command).values()]
+    if backend := (os.environ | command.variables).get("GGML_BACKEND_PATH"):
+        files += filter(is_library, [Path(backend)])
     return sorted({file.resolve() for file in files if file.exists()})
 
 
@@ -40,7 +43,12 @@ def loaded_libraries(program: Path, command: Command) -> dict[str, Path]:
     listing = subprocess.run(
         [ldd, program.resolve()], capture_output=True, env=os.environ | command.variables
     )
-    return {name: Path(path) for name, path in re.findall(r"(\S+) => (.+) \(0x", os.fsdecode(listing.stdout))}
+    text = os.fsdecode(listing.stdout)
+    preloaded = re.findall(
+        r"(?m)^\s*(\S*/(?!ld[-6])[^/\s]+) \(0x", text
+    )  # by path, as only the loader else is
+    named = re.findall(r"(\S+) => (.+) \(0x", text)
+    return {Path(path).name: Path(path) for path in preloaded} | {name: Path(path) for name, path in named}
 
 
 def build_folder_of(file: Path) -> Path | None:
@@ -61,26 +69,33 @@ def with_built_program(command: Command, program: Path) -> Command:
 
 
 def check_own_libraries(typed: Mapping[str, str]) -> None:
-    """Refuse two commands if a program would run the code of another build than its own."""
+    """Refuse the commands of these sides if a program would run the code of another build than its own."""
     commands = {side: parse_command(line) for side, line in typed.items()}
-    corrected, findings = {}, []
+    corrected, findings = dict(typed), []
     for side, command in commands.items():
         if strays := _stray_libraries(command):
             loaded, own = next(iter(strays.items()))
-            findings.append(f"--{side} would load {loaded}, and not its own {own}.")
-            corrected[f"--{side}"] = _with_folders_first(typed[side], {own.parent for own in strays.values()})
-    if corrected:
-        raise WrongExperiment(" ".join(findings), {"To give each program its own libraries": corrected})
+            findings.append(f"{side!r} would load {loaded}, and not its own {own}.")
+            corrected[side] = _with_folders_first(typed[side], {own.parent for own in strays.values()})
+    if findings:
+        before, *after = corrected.values()
+        options: Options = {"--before": before, "--after": after}
+        raise WrongExperiment(" ".join(findings), {"To give each program its own libraries": options})
 
-    before, after = commands.values()
-    shared = _built_libraries(before)
-    are_two_programs = not find_benchmark(before).samefile(find_benchmark(after))
-    if are_two_programs and shared and shared == _built_libraries(after):
+    for first, second in combinations(commands.values(), 2):
+        if not find_benchmark(first).samefile(find_benchmark(second)):
+            _check_share_no_build(first, second)
+
+
+def _check_share_no_build(first: Command, second: Command) -> None:
+    shared = _built_libraries(first)
+    if shared and shared == _built_libraries(second):
         library = min(shared)
+        own_path = f"{SEARCH_PATH}={quote_word(str(library.parent))}"
         raise InputError(
-            f"Both programs would load {library} and the other libraries of one build, so both would run "
-            f"the same code. Keep each side's whole build folder, or let --repo build them. "
-            f"If they are meant to share, put {SEARCH_PATH}={quote_word(str(library.parent))} before each."
+            f"{first.program} and {second.program} would load {library} and the other libraries of one "
+            "build, so both would run the same code. Keep each side's whole build folder, or let --repo "
+            f"build them. If they are meant to share, put {own_path} before each."
         )
 
 

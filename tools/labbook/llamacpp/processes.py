@@ -1,10 +1,13 @@
 """Run one program to its end, and leave none of its processes behind, whatever happens to ours."""
 
+import marshal
 import os
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,29 +16,35 @@ from pathlib import Path
 from typing import IO, Any
 
 from benchdata.reading import MAX_FILE_BYTES
+from benchdata.show.privacy import without_secrets_of
 from labbook.errors import RunError
 from labbook.llamacpp.commands import Command
 
 # Our process cannot react to a SIGKILL, but its death closes the pipe to this small program.
-# That then kills the last process group that it was told of. The group 0 means none.
+# That then ends the last process group that it was told of. The group 0 means none.
+# The interrupt comes first, since Ninja alone can stop its compilers.
 WATCHDOG = """
-import os, sys
+import os, sys, time
 group = int(["0", *sys.stdin.read().split()][-1])
 if group:
+    os.killpg(group, 2)
+    time.sleep(1)
     os.killpg(group, 9)
 """
+METER = Path(__file__).with_name("meter.py")
 OnOutput = Callable[[bytes], object]
 
 
 @dataclass
 class Outcome:
-    """What a program printed, and how it failed if it did."""
+    """What a program printed, with its secrets masked, and how it failed if it did."""
 
     stdout: bytearray = field(default_factory=bytearray)
     stderr: bytearray = field(default_factory=bytearray)
     failure: str | None = None  # follows the program's name in a sentence: "timed out after 2 s"
     has_crashed: bool = False  # a signal ended it
     has_timed_out: bool = False
+    peak_mib: float | None = None  # of its largest process, if it was launched with a meter
 
     def last_lines(self) -> str:
         """Return the end of both streams, indented for a message."""
@@ -75,8 +84,30 @@ class Launcher:
         self, command: Command, timeout: float | None = None, on_output: OnOutput | None = None
     ) -> Outcome:
         """Run a command to its end, or for `timeout` seconds. `on_output` gets its output as it comes."""
-        child = _start(command)
         outcome = Outcome()
+        status = self._wait_for(_start(command), outcome, timeout, on_output)
+        return _completed(outcome, command, status, timeout)
+
+    def launch_with_meter(self, command: Command, timeout: float | None) -> Outcome:
+        """Launch a command, and find its peak memory too, where the system tells that."""
+        if os.name != "posix":
+            return self.launch(command, timeout)
+        outcome = Outcome()
+        with tempfile.TemporaryFile() as report:
+            status = self._wait_for(_start_with_meter(command, report.fileno()), outcome, timeout, None)
+            report.seek(0)
+            if words := report.read().split():
+                status, outcome.peak_mib = int(words[0]), float(words[1])
+        return _completed(outcome, command, status, timeout)
+
+    def _wait_for(
+        self,
+        child: subprocess.Popen[bytes],
+        outcome: Outcome,
+        timeout: float | None,
+        on_output: OnOutput | None,
+    ) -> int | None:
+        """Collect a child's output in `outcome`. Return its exit status, or None if it timed out."""
         readers = [
             threading.Thread(target=_read_pipe, args=(child, pipe, buffer, on_output), daemon=True)
             for pipe, buffer in [(child.stdout, outcome.stdout), (child.stderr, outcome.stderr)]
@@ -101,18 +132,7 @@ class Launcher:
             self._tell_watchdog(0)
         for reader in readers:
             reader.join(5)  # a daemon that it started, such as adb's, may keep the pipe open
-
-        if max(len(outcome.stdout), len(outcome.stderr)) > MAX_FILE_BYTES:
-            outcome.failure = f"printed more than {MAX_FILE_BYTES // 10**6} MB"
-        elif status is None:
-            outcome.failure = f"timed out after {timeout:g} s"
-            outcome.has_timed_out = True
-        elif status > 0:
-            outcome.failure = f"exited with status {status}"
-        elif status < 0:
-            outcome.failure = f"crashed: {signal.strsignal(-status)}"
-            outcome.has_crashed = True
-        return outcome
+        return status
 
     def _tell_watchdog(self, group: int) -> None:
         if self.watchdog:
@@ -140,17 +160,44 @@ def open_launcher() -> Iterator[Launcher]:
 def _start(command: Command) -> subprocess.Popen[bytes]:
     words = [find_program(command), *command.words[1:]]
     try:
-        # Through pipes, not into files: a program may ignore a full disk, and we must not.
-        return subprocess.Popen(
-            words,
-            env=os.environ | command.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
+        return _in_own_group(words, env=command.whole_environment, stdin=subprocess.DEVNULL)
     except OSError as error:
         raise RunError(f"The program {command.words[0]} cannot be run: {error.strerror}.") from None
+
+
+def _start_with_meter(command: Command, report: int) -> subprocess.Popen[bytes]:
+    words = [sys.executable, "-I", "-S", str(METER), str(report), find_program(command), *command.words[1:]]
+    with tempfile.TemporaryFile() as environment:
+        marshal.dump(command.whole_environment, environment)
+        environment.seek(0)
+        return _in_own_group(words, stdin=environment, pass_fds=[report])
+
+
+def _in_own_group(words: list[str], **options: Any) -> subprocess.Popen[bytes]:
+    # Through pipes, not into files: a program may ignore a full disk, and we must not.
+    return subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True, **options
+    )
+
+
+def _completed(outcome: Outcome, command: Command, status: int | None, timeout: float | None) -> Outcome:
+    """Say how a launch failed, and mask its secrets. All that any program prints passes through here."""
+    if max(len(outcome.stdout), len(outcome.stderr)) > MAX_FILE_BYTES:
+        outcome.failure = f"printed more than {MAX_FILE_BYTES // 10**6} MB"
+    elif status is None:
+        outcome.failure = f"timed out after {timeout:g} s"
+        outcome.has_timed_out = True
+    elif status > 0:
+        outcome.failure = f"exited with status {status}"
+    elif status < 0:
+        outcome.failure = f"crashed: {signal.strsignal(-status)}"
+        outcome.has_crashed = True
+
+    variables = [f"{name}={shlex.quote(value)}" for name, value in command.whole_environment.items()]
+    texts = [shlex.join(command.words), *command.words, *variables]
+    for stream in (outcome.stdout, outcome.stderr):
+        stream[:] = without_secrets_of(texts, bytes(stream))
+    return outcome
 
 
 def _read_pipe(

@@ -5,6 +5,8 @@ import threading
 
 from tqdm import tqdm
 
+from labbook.messages import say
+
 BAR_FORMAT = "{desc} |{bar:30}| {n}/{total}, {remaining} left"
 LOG_FORMAT = "{desc} {n}/{total}, {remaining} left"
 SECONDS_BETWEEN_LOG_LINES = 20
@@ -41,7 +43,7 @@ class Progress(tqdm):
         if self.in_terminal:
             self.write(note, file=sys.stderr)
         else:
-            print(note, file=sys.stderr)
+            say(note)
 
 
 Progress.set_lock(threading.RLock())  # tqdm's own lock can start a helper process of multiprocessing

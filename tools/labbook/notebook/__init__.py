@@ -4,7 +4,7 @@ from benchdata.table import format_cell
 from labbook.locations import DATA
 from labbook.notebook import diagrams
 from labbook.notebook.claims import Claim, judge
-from labbook.notebook.flags import bench_command, confirm_command, server_command, server_flags
+from labbook.notebook.flags import bench_command, confirm_command, race_command, server_command, server_flags
 from labbook.notebook.history import load_history
 from labbook.notebook.loading import load_comparison, load_measurements
 from labbook.notebook.notes import add_to_json, warn
@@ -37,6 +37,7 @@ __all__ = [
     "load_runs",
     "load_sweep",
     "measure",
+    "race_command",
     "server_command",
     "server_flags",
     "set_theme",

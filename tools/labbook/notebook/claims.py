@@ -18,7 +18,7 @@ from benchdata.problems import Effect, with_effect
 from benchdata.settings import PLACES
 from benchdata.show.labels import describe
 from benchdata.table import Record, column, group_id, to_records
-from labbook.notebook.rules import RULES, Finding
+from labbook.notebook.rules import RULES, Ruling
 
 VERDICTS = {True: "holds", False: "does not hold", None: "cannot tell"}
 COLOURS = {"holds": "#009E73", "does not hold": "#D55E00", "cannot tell": "#999999"}
@@ -128,7 +128,7 @@ def _setup_names(rows: pd.DataFrame, all_rows: pd.DataFrame) -> "np.ndarray[Any,
     return np.array([describe(row, columns) or "any" for _, row in rows.iterrows()], object)
 
 
-def _judge_rows(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, comparison: Comparison) -> Finding:
+def _judge_rows(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, comparison: Comparison) -> Ruling:
     """Judge a claim on the rows and the control of one set-up."""
     if problems := with_effect(comparison.problems, Effect.FAILS, Effect.UNSETTLES):
         return None, " ".join(explain(problems))
@@ -148,7 +148,7 @@ def _judge_rows(claim: Claim, rows: pd.DataFrame, control: pd.DataFrame, compari
     return holds, reason
 
 
-def _apply_rule(claim: Claim, rows: pd.DataFrame, comparison: Comparison) -> Finding:
+def _apply_rule(claim: Claim, rows: pd.DataFrame, comparison: Comparison) -> Ruling:
     if not callable(claim.rule):
         return RULES[claim.rule](rows, comparison)
     answer = claim.rule(rows)

@@ -10,7 +10,6 @@ from benchdata.text.spellings import SWITCH
 SERVER_DEFAULTS = {"fa": AUTO, "ngl": AUTO}  # where they are not llama-bench's usual ones
 FA_UNKNOWN = "add -fa off for results from before b9437: nothing in them says whether it was off"
 NUMBER_WORDS = SWITCH | {"all": 999}
-BENCH_SEPARATORS = {"ts": "/", "dev": "/", "ot": ";"}  # the server takes commas
 
 
 def bench_command(*rows: Record, spell_out: Collection[str] = ()) -> str:
@@ -59,6 +58,27 @@ def confirm_command(before: Iterable[Record], after: Iterable[Record], out: str)
     return " \\\n    ".join(lines) + _comment_on_unknown(new)
 
 
+def race_command(setups: Iterable[Iterable[Record]], out: str) -> str:
+    """Write the `labbook run` command that races set-ups as servers, on the tests of the first.
+
+    - setups: for each side, the settings of its tests, as in the column `settings`.
+    - out: the folder for the run.
+
+    Where no known flag tells the sides apart, the result is a comment that says so.
+    """
+    sides = [list(tests) for tests in setups]
+    first, *others = (server_command(tests[0]).partition("  #")[0] for tests in sides)
+    if len({first, *others}) < len(sides):
+        return "# No known flag of llama-server tells these set-ups apart, so write the labbook run yourself."
+    lines = [
+        f"labbook run --before {shlex.quote(first)}",
+        *(f"--after {shlex.quote(command)}" for command in others),
+        " ".join(dict.fromkeys(f"--request {_request(test)}" for test in sides[0])),
+        f"--out {shlex.quote(out)}",
+    ]
+    return " \\\n    ".join(lines) + _comment_on_unknown(sides[0][0])
+
+
 def server_command(settings: Record) -> str:
     """Write the llama-server command for a set-up, with every setting that is not the server's default.
 
@@ -83,7 +103,7 @@ def server_flags(settings: Record) -> str:
         if setting and value in setting.server_words:
             words.append(setting.server_words[value])
         elif setting and setting.server_flag:
-            with_commas = format_cell(value).replace(BENCH_SEPARATORS.get(name, ","), ",")
+            with_commas = format_cell(value).replace(setting.bench_separator, ",")
             words.append(shlex.join([setting.server_flag, with_commas]))
     return " ".join(filter(None, words)) + _comment_on_unknown(settings)
 
@@ -141,6 +161,11 @@ def _test_flags(rows: Iterable[Record]) -> list[str]:
     for sizes in dict.fromkeys(combined):
         words += ["-pg", sizes]
     return words
+
+
+def _request(test: Record) -> str:
+    work = "+".join(f"{name}{test[name]}" for name in ("pp", "tg") if test.get(name))
+    return f"{work}@d{test['depth']}" if test.get("depth") else work
 
 
 def _comma_list(values: list[str]) -> str:

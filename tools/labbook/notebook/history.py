@@ -11,7 +11,7 @@ from benchdata.formats.defaults import followed_defaults
 from benchdata.problems import add_problems, problems_in
 from benchdata.settings import PLACES, Role, with_role
 from benchdata.show.labels import labels
-from benchdata.table import column, format_cell, group_id, is_setting, settings_of, setup_id
+from benchdata.table import as_tools_rows, column, format_cell, group_id, is_setting, settings_of, setup_id
 from labbook.locations import DATA
 from labbook.notebook.builds import DATE, WHAT_A_HISTORY_NEEDS, date_columns, find_builds
 from labbook.notebook.loading import Paths, read_files_or_example, show_files_or_example
@@ -36,7 +36,7 @@ def load_history(paths: Paths, *, title: str = "", unit: str = "", test: str = "
     as a dict. Raises InputError where the builds cannot be put in order.
     """
     rows, problems = comparable(read_files_or_example(paths, RELEASES, unit, test))
-    rows = add_problems(rows, problems)
+    rows = add_problems(as_tools_rows(rows), problems)
     builds = find_builds(rows)
     if builds["build"].nunique() < 2:
         raise InputError(f"These results are from too few builds: one. {WHAT_A_HISTORY_NEEDS}")

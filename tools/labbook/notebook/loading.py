@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
+from benchdata.comparison import Comparison, compare
 from benchdata.problems import Problem, problems_in
 from benchdata.reading import load
 from labbook.locations import DATA
@@ -21,34 +22,16 @@ EXAMPLE_RUN = DATA / "recorded" / "llama-bench-settings.json"
 EXAMPLE_RUN_ORIGIN = "Measured by us with llama-bench on a tiny random model, on a shared 2-core AMD EPYC."
 
 
-def load_comparison(
-    paths: Paths,
-    *,
-    title: str = "",
-    by: str | None = None,
-    threshold: float | str = DEFAULT_THRESHOLD,
-    baseline: str | None = None,
-    names: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_launches: bool | str = False,
-    unit: str | None = None,
-    test: str | None = None,
-) -> Comparison:
+def load_comparison(paths: Paths, *, title: str = "", **options: Any) -> Comparison:
     """Compare the sides in these files, and show a note that says whose results they are.
 
     - paths: one for each side, the baseline first, or one that holds both. Empty loads an example.
     - title: a name for this run, which becomes the title of its page.
-    - by: the sides are the values of this setting, or each `heading`, `table` or `commit`.
-    - threshold: changes within so many percent count as the same.
-    - baseline, names: the side to compare with; your own names for the sides, in the order found.
-    - where: keep only the rows that meet these conditions, such as `fa=1`.
-    - as_launches: equal rows from different files or tables are launches of one set-up.
-    - unit, test: what a hand-made table holds, where it does not say so, as in `ms` and `tg128`.
+    - options: those of `labbook.compare`, such as `threshold`, `by` and `where`.
 
     Any of them may be text, as papermill passes it. Raises InputError where the input is unusable.
     """
-    options = as_compare_options(by, threshold, baseline, names, where, as_launches, unit, test)
-    comparison = compare(as_list(paths) or EXAMPLE_SIDES, **options)
+    comparison = compare(as_list(paths) or EXAMPLE_SIDES, **as_compare_options(options))
     show_files_or_example(paths, EXAMPLE_SIDES, EXAMPLE_SIDES_ORIGIN, title, comparison.problems)
     return comparison
 

@@ -22,8 +22,9 @@ from markupsafe import Markup
 
 from benchdata.formats.runs import run_at
 from benchdata.problems import Problem
-from benchdata.reading import about_runs, expanded, files_in, subfolders
+from benchdata.reading import expanded, files_in, subfolders
 from benchdata.show import html
+from benchdata.show.run_facts import about_runs
 from benchdata.table import to_records
 from labbook.locations import DATA, ROOT
 

@@ -10,20 +10,28 @@ import pandas as pd
 from markupsafe import Markup
 
 from benchdata import InputError
-from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
+from benchdata.comparison import Comparison, compare
 from benchdata.formats.defaults import with_defaults
+from benchdata.formats.run_record import AFTER, BEFORE
 from benchdata.problems import Kind, Problem
 from benchdata.show import html
 from benchdata.show.comparisons import unpaired_table
 from benchdata.show.labels import labels
-from benchdata.show.printed import printed_table
 from benchdata.table import column, format_cell, select
-from benchdata.text.captions import Given
 from labbook.notebook.loading import Paths
 from labbook.notebook.notes import YOUR_FILES, show, show_origin
-from labbook.notebook.setups import TOOL_OUTPUTS, Setup, find_post, pair_paths, posted_setups, read_setups
+from labbook.notebook.setups import (
+    TOOL_OUTPUTS,
+    HowToRead,
+    SetupFiles,
+    find_post,
+    pair_paths,
+    posted_setups,
+    read_setups,
+)
 from labbook.parameters import as_compare_options, as_list
 from labbook.posts import Post
+from labbook.printed import printed_table
 
 Tools = Mapping[str, Sequence[str]]  # each tool, with the settings that a notebook varies on purpose
 
@@ -57,14 +65,7 @@ def load_post(
     keep: str = "speedup > 0",
     prefer: str = "",
     title: str = "",
-    by: str | None = None,
-    threshold: float | str = DEFAULT_THRESHOLD,
-    baseline: str | None = None,
-    names: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_launches: bool | str = False,
-    unit: str | None = None,
-    test: str | None = None,
+    **options: Any,
 ) -> Comparison:
     """Compare a pull request's two sides, and show a note that says whose results they are.
 
@@ -77,21 +78,21 @@ def load_post(
     - keep: a pandas query for the rows that the notebook can use.
     - prefer: a pandas query. Where some of a tool's rows fit it, that tool's other rows are left out.
     - title: a name for this run, which becomes the title of its page.
-    - threshold: changes within so many percent count as the same.
-    - where: keep only the rows that meet these conditions, such as `fa=1`.
-    - by, baseline, names, as_launches, unit, test: passed on to `labbook.compare`.
+    - options: those of `labbook.compare`, such as `threshold`, `where` and `unit`.
 
     The sides are called `before` and `after`, and the column `setup` names each row's set-up. The rows
-    have the usual columns of all the named tools, even of one that the files lack.
+    have the usual columns of all the named tools, even of one that the files lack. A hand-made table
+    counts as output of the tool whose tests it names.
     """
-    options = as_compare_options(by, threshold, baseline, names, where, as_launches, unit, test)
+    options = as_compare_options(options)
     post = find_post(number)
     tools = {**(needs or ANY_TOOL), **(uses or {})}
     is_posted = not as_list(before) and not as_list(after)
     setups = posted_setups(post) if is_posted else pair_paths(as_list(before), as_list(after))
-    measurements, problems = read_setups(
-        setups, needs or ANY_TOOL, tools, Given(options["unit"], options["test"])
-    )
+    # A baseline by another name is a side within a file, and is called `before` once that is read.
+    baseline = None if options["baseline"] in (BEFORE, AFTER, *options["names"]) else options.pop("baseline")
+    reading = HowToRead(options["unit"], options["test"], baseline)
+    measurements, problems = read_setups(setups, needs or ANY_TOOL, tools, reading)
     measurements = with_defaults(measurements, *tools.get("llama-bench", ()))
     comparison = compare(measurements, **options)
 
@@ -187,7 +188,7 @@ def _setup_names(rows: pd.DataFrame, tools: Tools) -> pd.Series:
 
 
 def _show_post_origin(
-    post: Post, is_posted: bool, setups: list[Setup], title: str, problems: list[Problem]
+    post: Post, is_posted: bool, setups: list[SetupFiles], title: str, problems: list[Problem]
 ) -> None:
     link_text = post.url if post.name == post.url else f"llama.cpp {post.name}"
     link = Markup('<a href="{}">{}</a>').format(post.url, link_text)

@@ -1,6 +1,5 @@
 """Our recorded replays on real llama.cpp, beside the posted results."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,16 +7,17 @@ import pandas as pd
 
 from benchdata import InputError
 from benchdata.comparison import DEFAULT_THRESHOLD, Comparison, compare
-from benchdata.formats import run_facts, runs
+from benchdata.formats import runs
 from benchdata.formats.defaults import with_defaults
-from benchdata.reading import expanded, load, subfolders
-from benchdata.text.captions import Given
+from benchdata.formats.run_record import Machine
+from benchdata.reading import expanded, load, runs_among, subfolders
+from benchdata.show.run_facts import about_runs
 from labbook.locations import DATA
 from labbook.notebook.loading import Paths
 from labbook.notebook.notes import YOUR_FILES, show_origin, show_ours
 from labbook.notebook.posts import with_usual_columns
-from labbook.notebook.setups import TOOL_OUTPUTS, find_post, posted_setups, read_setups
-from labbook.parameters import as_compare_options, as_list, as_number
+from labbook.notebook.setups import TOOL_OUTPUTS, HowToRead, find_post, posted_setups, read_setups
+from labbook.parameters import as_list, as_number
 
 REPLAYS = DATA / "recorded" / "replays"
 BACKENDS = {"vulkan": "Vulkan", "cpu": "CPU"}  # as in a folder's name, and as in a sentence
@@ -28,44 +28,30 @@ NOTE = (
 )
 
 
-def load_replays(
-    *numbers: int,
-    by: str | None = None,
-    threshold: float | str = DEFAULT_THRESHOLD,
-    baseline: str | None = None,
-    names: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_launches: bool | str = False,
-    unit: str | None = None,
-    test: str | None = None,
-) -> pd.DataFrame:
+def load_replays(*numbers: int, threshold: float | str = DEFAULT_THRESHOLD) -> pd.DataFrame:
     """Return the compared rows of these pull requests, as posted and as we replayed them.
 
     - numbers: the pull requests, such as 12627.
     - threshold: changes within so many percent count as the same.
-    - where: keep only the rows that meet these conditions, such as `fa=1`.
-    - by, baseline, names, as_launches, unit, test: passed on to `labbook.compare`.
 
     The column `pr` has the number, and `run` says `posted`, `our Vulkan` or `our CPU`. In our rows,
     `command` has the name of the command in the replay's recipe.
     """
-    options = as_compare_options(by, threshold, baseline, names, where, as_launches, unit, test)
+    percent = as_number("threshold", threshold)
 
     def compared_rows(measurements: pd.DataFrame) -> pd.DataFrame:
-        return compare(with_defaults(measurements, "fa"), **options).rows
+        return compare(with_defaults(measurements, "fa"), threshold=percent).rows
 
     frames, machines, commands = [], [], []
     for number in numbers:
-        posted, _ = read_setups(
-            posted_setups(find_post(number)), TOOL_OUTPUTS, (), Given(options["unit"], options["test"])
-        )
+        posted, _ = read_setups(posted_setups(find_post(number)), TOOL_OUTPUTS, (), HowToRead())
         frames.append(compared_rows(posted).assign(pr=number, run="posted"))
         for backend, name in BACKENDS.items():
             for folder in sorted(REPLAYS.glob(f"pr{number}-{backend}/*")):
                 rows = compared_rows(load(folder))
                 frames.append(rows.assign(pr=number, run=f"our {name}", command=folder.name))
                 machines.append(f"Our {name}: {_describe_machine(folder)}")
-                about = ". ".join(run_facts.about([folder]))
+                about = ". ".join(about_runs(folder))
                 commands.append(f"labbook replay pr{number} --on {backend}  # {about}")
     show_ours(NOTE.format(machines=". ".join(dict.fromkeys(machines))), commands)
     return with_usual_columns(pd.concat(frames, ignore_index=True), dict.fromkeys(TOOL_OUTPUTS, ()))
@@ -102,7 +88,6 @@ def load_runs(
 
 def _describe_machine(folder: Path) -> str:
     """Name the GPUs that a recorded run used, or else its processor."""
-    record = runs.read_record(folder) or {}
-    if devices := record["launches"][0]["devices"]:
-        return ", ".join(devices)
-    return "{cpu}, {cores} cores".format(**record["machine"])
+    [run] = runs_among(folder)
+    machine = run.record.machine or Machine()
+    return ", ".join(run.record.launches[0].devices) or f"{machine.cpu}, {machine.cores} cores"

@@ -6,13 +6,13 @@ from statistics import geometric_mean
 import pandas as pd
 
 from benchdata.comparison import Comparison
-from benchdata.comparison.gate import Outcome, check_for_loss
+from benchdata.comparison.gate import LossOutcome, check_for_loss
 
-Finding = tuple[bool | None, str]  # whether the claim holds (None: cannot tell), and why
+Ruling = tuple[bool | None, str]  # whether the claim holds (None: cannot tell), and why
 LARGE_GAIN = 1.1
 
 
-def gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+def gain(rows: pd.DataFrame, comparison: Comparison) -> Ruling:
     """Test that the mean speedup passes the threshold, that some row is faster, and that none is slower."""
     verdicts = set(rows["verdict"])
     mean = geometric_mean(rows["speedup"])
@@ -30,7 +30,7 @@ def gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
     return None, "The mean is within the threshold, or no row is clearly faster."
 
 
-def large_gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+def large_gain(rows: pd.DataFrame, comparison: Comparison) -> Ruling:
     """Test for a gain whose mean speedup is at least `LARGE_GAIN`."""
     least = f"{100 * (LARGE_GAIN - 1):.0f} %, which we take as the least for a large gain"
     if geometric_mean(rows["speedup"]) < LARGE_GAIN and set(rows["verdict"]) != {"unclear"}:
@@ -41,7 +41,7 @@ def large_gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
     return holds, reason
 
 
-def significant_gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+def significant_gain(rows: pd.DataFrame, comparison: Comparison) -> Ruling:
     """Test for a gain in which repeated launches confirm every faster row."""
     holds, reason = gain(rows, comparison)
     if holds and not rows["confirmed"][rows["verdict"] == "faster"].all():
@@ -49,7 +49,7 @@ def significant_gain(rows: pd.DataFrame, comparison: Comparison) -> Finding:
     return holds, reason
 
 
-def no_change(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+def no_change(rows: pd.DataFrame, comparison: Comparison) -> Ruling:
     """Test that every row's whole range lies within the threshold."""
     if moved := rows["verdict"].isin(["faster", "slower"]).sum():
         return False, f"{moved} of {len(rows)} rows move by more than the threshold."
@@ -61,16 +61,16 @@ def no_change(rows: pd.DataFrame, comparison: Comparison) -> Finding:
     return True, "Every row lies within the threshold, with its whole range."
 
 
-def no_loss(rows: pd.DataFrame, comparison: Comparison) -> Finding:
+def no_loss(rows: pd.DataFrame, comparison: Comparison) -> Ruling:
     """Test that no row loses more than the threshold, as `--fail-on-regression` does."""
     check = check_for_loss(rows, comparison.problems, comparison.threshold)
-    if check.outcome is Outcome.NO_LOSS:
+    if check.outcome is LossOutcome.NO_LOSS:
         return True, "No row loses more than the threshold."
-    holds = False if check.outcome is Outcome.LOSS else None
+    holds = False if check.outcome is LossOutcome.LOSS else None
     return holds, " ".join(check.reasons)
 
 
-RULES: dict[str, Callable[[pd.DataFrame, Comparison], Finding]] = {
+RULES: dict[str, Callable[[pd.DataFrame, Comparison], Ruling]] = {
     "gain": gain,
     "large gain": large_gain,
     "significant gain": significant_gain,

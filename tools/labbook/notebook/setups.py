@@ -10,12 +10,11 @@ import pandas as pd
 
 from benchdata import InputError
 from benchdata.comparison.inputs import short_names
-from benchdata.comparison.sides import by_label, is_same_input, order_problems, sides_within
-from benchdata.formats.runs import SIDES
+from benchdata.comparison.sides import by_label, sides_within, with_options
+from benchdata.formats.run_record import AFTER, BEFORE
 from benchdata.problems import Kind, Problem
 from benchdata.reading import expanded, load
-from benchdata.table import order_columns
-from benchdata.text.captions import Given
+from benchdata.table import as_tools_rows, order_columns
 from benchdata.text.side_words import in_file_name
 from labbook.locations import DATA
 from labbook.notebook.notes import display_path
@@ -31,12 +30,21 @@ TOOL_OUTPUTS = {  # what each tool prints, for messages
 
 
 @dataclass(frozen=True)
-class Setup:
+class SetupFiles:
     """The files of one machine or model. A lone set-up needs no label."""
 
     label: str | None
     before: list[str]
     after: list[str]
+
+
+@dataclass(frozen=True)
+class HowToRead:
+    """What the reader says of the files: their tables' `unit` and `test`, and the `baseline` in them."""
+
+    unit: str | None = None
+    test: str | None = None
+    baseline: str | None = None
 
 
 def find_post(post: int | str | Path) -> Post:
@@ -49,20 +57,20 @@ def find_post(post: int | str | Path) -> Post:
         raise InputError(
             f"The workbook has no post {post!r}. Choose from {', '.join(sources)}, or name a folder."
         )
-    return Post(PUBLISHED / f"pr-{post}", **sources[str(post)])
+    return Post(folder=PUBLISHED / f"pr-{post}", **sources[str(post)])
 
 
-def posted_setups(post: Post) -> list[Setup]:
+def posted_setups(post: Post) -> list[SetupFiles]:
     """Return the set-ups whose results a post has."""
     setups = []
     for entry in post.setups:
-        before = [str(post.folder / name) for name in entry["before"]]
-        after = [str(post.folder / name) for name in entry["after"]]
-        setups.append(Setup(entry.get("label"), before, after))
+        before = [str(post.folder / name) for name in entry.before]
+        after = [str(post.folder / name) for name in entry.after]
+        setups.append(SetupFiles(entry.label or None, before, after))
     return setups
 
 
-def pair_paths(before: list[str], after: list[str]) -> list[Setup]:
+def pair_paths(before: list[str], after: list[str]) -> list[SetupFiles]:
     """Pair the reader's paths by their names, and return a set-up for each pair."""
     if len(before) != len(after):
         raise InputError(
@@ -70,7 +78,7 @@ def pair_paths(before: list[str], after: list[str]) -> list[Setup]:
             "Give one of each for every set-up, or neither for the posted results."
         )
     if len(before) == 1:
-        return [Setup(None, before, after)]
+        return [SetupFiles(None, before, after)]
     old, new = _paths_by_label(before), _paths_by_label(after)
     if old.keys() != new.keys():
         raise InputError(
@@ -78,26 +86,21 @@ def pair_paths(before: list[str], after: list[str]) -> list[Setup]:
             "these do not match. Name each set-up the same on both sides, as in m2-before.txt and "
             "m2-after.txt."
         )
-    return [Setup(label, [old[label]], [new[label]]) for label in old]
+    return [SetupFiles(label, [old[label]], [new[label]]) for label in old]
 
 
 def read_setups(
-    setups: list[Setup], needs: Collection[str], uses: Collection[str], given: Given
+    setups: list[SetupFiles], needs: Collection[str], uses: Collection[str], given: HowToRead
 ) -> tuple[pd.DataFrame, list[Problem]]:
     """Return the set-ups' measurements, with the columns `side` and `setup`, and their problems.
 
     Each side of each set-up must hold a tool in `needs`. Tools in neither `needs` nor `uses` are left out.
     """
     frames, problems = {}, []
-    for side in SIDES:
+    for side in (BEFORE, AFTER):
         for setup in setups:
             frames[side, setup.label], side_problems = _read_side(setup, side, needs, uses, given)
             problems += side_problems
-
-    for setup in setups:
-        if is_same_input(frames["before", setup.label], frames["after", setup.label]):
-            message = f"{setup.before[0]} holds a single side, and is compared with itself."
-            problems.append(Problem(Kind.SAME_INPUT, message))
 
     labelled = [rows.assign(side=side, setup=label) for (side, label), rows in frames.items()]
     rows = pd.concat(labelled, ignore_index=True)
@@ -106,7 +109,7 @@ def read_setups(
 
 
 def _read_side(
-    setup: Setup, side: str, needs: Collection[str], uses: Collection[str], given: Given
+    setup: SetupFiles, side: str, needs: Collection[str], uses: Collection[str], given: HowToRead
 ) -> tuple[pd.DataFrame, list[Problem]]:
     """Read one side of a set-up, and keep the rows of the wanted tools."""
     paths = setup.before if side == "before" else setup.after
@@ -131,24 +134,29 @@ def _read_side(
 
 
 def _read_path(
-    path: str, side: str, given: Given, is_given_as_both: bool
+    path: str, side: str, given: HowToRead, is_given_as_both: bool
 ) -> tuple[pd.DataFrame, list[Problem]]:
     """Read a file or folder. If it holds both sides, keep the rows of `side`."""
-    rows = load(path, unit=given.unit, test=given.test)
+    rows = as_tools_rows(load(path, unit=given.unit, test=given.test))
     sides = sides_within(rows) if is_given_as_both or by_label(rows) else None
+    if sides is None and is_given_as_both:
+        return rows, [Problem(Kind.SAME_INPUT, f"{path} holds a single side, and is compared with itself.")]
     if sides is None:
         return rows, []
-    names = sides.order.names
-    if len(names) > 2:
-        listed = ", ".join(map(repr, names))
+    listed = ", ".join(map(repr, sides.order.names))
+    if len(sides.order.names) > 2:
         raise InputError(f"{path} holds the sides {listed}, and this notebook compares two.")
-    if sides.order.conflict:
-        raise InputError(f"{path}: {sides.order.conflict} Call the sides 'before' and 'after'.")
-    name = names[SIDES.index(side)]
-    return sides.rows[sides.rows["side"] == name], sides.problems + order_problems(sides.order)
+    if not given.baseline and (sides.order.conflict or not sides.order.is_stated):
+        raise InputError(
+            f"{path} holds the sides {listed}, and does not say which is the baseline. "
+            "Name it in the parameter 'baseline', or call the sides 'before' and 'after'."
+        )
+    sides = with_options(sides, given.baseline)
+    name = sides.order.names[(BEFORE, AFTER).index(side)]
+    return sides.rows[sides.rows["side"] == name], sides.problems
 
 
-def _has_same_paths(setup: Setup) -> bool:
+def _has_same_paths(setup: SetupFiles) -> bool:
     before = [expanded(path).resolve() for path in setup.before]
     after = [expanded(path).resolve() for path in setup.after]
     return before == after

@@ -8,7 +8,17 @@ from benchdata.formats.defaults import known_builds, with_defaults
 from benchdata.problems import Kind, Problem, add_problems, problems_in
 from benchdata.settings import SETTINGS, Role, with_role
 from benchdata.show.labels import describe, distinguishing
-from benchdata.table import COMMIT, column, format_cell, group_id, is_setting, settings_of, setup_id
+from benchdata.table import (
+    COMMIT,
+    HAND_MADE,
+    as_tools_rows,
+    column,
+    format_cell,
+    group_id,
+    is_setting,
+    settings_of,
+    setup_id,
+)
 from labbook.locations import DATA
 from labbook.notebook.loading import Paths, read_files_or_example, show_files_or_example
 
@@ -47,6 +57,7 @@ def load_sweep(
             measurements = add_problems(measurements, [Problem(Kind.NOTE, ONE_MACHINE)])
 
     subject_columns = _subject_columns(rows)
+    rows = as_tools_rows(rows)
     work_ids = group_id(rows, ["tool", "phase", *subject_columns, *WORK_COLUMNS])
     by_work = rows.groupby(work_ids)
     tuned = [name for name in filter(is_setting, rows) if by_work[name].nunique(dropna=False).max() > 1]
@@ -77,9 +88,8 @@ def _subject_columns(rows: pd.DataFrame) -> list[str]:
     """List the columns that say which model, machine and build a row is from."""
     names = [*SUBJECT_COLUMNS, *LABEL_COLUMNS]
     # A tool's unknown column is a fork's setting. That of a hand-made table may be anything.
-    is_hand_made = column(rows, "size").isna().all() and (rows["tool"] == "llama-bench").all()
-    if is_hand_made:
-        names += [name for name in filter(is_setting, rows) if name not in SETTINGS]
+    hand_made = rows[rows["tool"] == HAND_MADE].dropna(axis="columns", how="all")
+    names += [name for name in filter(is_setting, hand_made) if name not in SETTINGS]
     return list(dict.fromkeys(names))
 
 

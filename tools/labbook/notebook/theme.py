@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.scale import register_scale
 
 from benchdata.show import html, theme
-from benchdata.show.flat import flat_table
 from benchdata.show.picture import Picture
 from benchdata.table import PHASES, Record
+from labbook.notebook.flat import flat_table
 
 BASELINE_COLOUR = "#9A9A9A"
 PHASE_COLOURS = {phase: theme.STYLES[phase]["color"] for phase in PHASES}

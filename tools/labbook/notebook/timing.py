@@ -14,7 +14,7 @@ import pandas as pd
 from filelock import BaseFileLock, FileLock
 
 from benchdata import InputError
-from benchdata.formats.runs import SIDES
+from benchdata.formats.run_record import AFTER, BEFORE
 from benchdata.reading import load
 from benchdata.table import drop_empty_columns
 from labbook import bench
@@ -132,7 +132,7 @@ def _launch_in_turn(program: str, before: str, after: str) -> pd.DataFrame:
             f"--timeout={LAUNCH_SECONDS}",
             f"--out={out}",
         )
-        runs = load([out / side for side in SIDES])
+        runs = load([out / side for side in (BEFORE, AFTER)])
     commands = [f"llama-batched-bench -m tiny.gguf {flags}" for flags in (before, after)]
     show_ours("Measured as this notebook ran, with llama.cpp on this machine's CPU.", commands)
     return runs

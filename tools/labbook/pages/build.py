@@ -1,5 +1,6 @@
 """`labbook build`: run the notebooks one after another, and write their pages."""
 
+import os
 import sys
 import tempfile
 import time
@@ -10,11 +11,12 @@ import nbformat
 
 from benchdata import InputError
 from labbook.errors import RunError
+from labbook.messages import say
 from labbook.pages import catalogue
 from labbook.pages.execute import execute
 from labbook.pages.export import check_places, export_pages, page_files
 from labbook.pages.linking import link_pages
-from labbook.pages.ownership import check_replaceable, is_our_copy, mark_as_ours, page_name
+from labbook.pages.ownership import check_replaceable, check_same_origin, is_our_copy, mark_as_ours, page_name
 from labbook.parameters import as_list
 from labbook.writing import is_free, write_whole
 
@@ -44,7 +46,7 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
         link_pages(out, with_index=True)  # so that the finished pages can be read meanwhile
         name = notebook.stem if notebook in catalogue.all_notebooks() else notebook
         outcome = "failed" if fault else f"{time.monotonic() - started:.0f} s"
-        print(f"[{number}/{len(notebooks)}] {name}: {outcome}", file=sys.stderr)
+        say(f"[{number}/{len(notebooks)}] {name}: {outcome}")
     return pages, failures
 
 
@@ -59,7 +61,8 @@ def _build_page(notebook: Path, parameters: dict[str, Any], out: Path) -> str | 
         if not draft.exists():
             return fault
         executed = catalogue.open_notebook(draft)
-    mark_as_ours(executed)
+    is_workbooks = notebook in catalogue.all_notebooks()
+    mark_as_ours(executed, None if is_workbooks else _path_from(out, notebook))
     saved = nbformat.writes(executed).encode()
 
     page, copy = out / page_name(notebook), out / notebook.name
@@ -94,6 +97,13 @@ def _check_copy(notebook: Path, copy: Path) -> None:
     if copy.exists() and copy.samefile(notebook):
         raise InputError(f"The run would overwrite {copy}. Give --out another folder.")
     check_replaceable(copy)
+    check_same_origin(copy, notebook)
+
+
+def _path_from(folder: Path, file: Path) -> str:
+    """Lead to a file by a relative path, which holds when both move. Another drive has none."""
+    folder, file = folder.resolve(), file.resolve()
+    return os.path.relpath(file, folder) if file.anchor == folder.anchor else str(file)
 
 
 def _from_here(parameters: dict[str, Any]) -> dict[str, Any]:

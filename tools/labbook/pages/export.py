@@ -10,6 +10,7 @@ from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 
 from benchdata import InputError
+from benchdata.show.privacy import without_home
 from labbook.pages import claims, facts
 from labbook.pages.catalogue import open_notebook
 from labbook.pages.execute import first_fault
@@ -36,7 +37,7 @@ def page_files(notebook: NotebookNode, path: Path, out: Path) -> dict[Path, byte
     """Make the page and the claims of the notebook from `path`. The page has no menu yet."""
     page = out / page_name(path)
     return {
-        page: _page(notebook, path).encode(),
+        page: without_home(_page(notebook, path)).encode(),
         page.with_suffix(".json"): claims.as_json(facts.results(notebook)),
     }
 

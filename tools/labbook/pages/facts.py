@@ -51,9 +51,16 @@ def for_page(notebook: NotebookNode) -> NotebookNode:
     if colophon:
         colophon["Parameters"] = _parameter_lines(parameters(notebook))
         ending = new_code_cell(metadata={"transient": {"remove_source": True}})
-        _append(ending, html.colophon(colophon))
+        _append(ending, _colophon_as_html(colophon))
         page.cells += [new_markdown_cell("## Inputs, parameters and versions"), ending]
     return page
+
+
+def _colophon_as_html(sections: dict[str, list[str]]) -> Markup:
+    """Render the end of a page: each section's title, with its lines as preformatted text."""
+    template = Markup('<p>{}</p><pre style="white-space:pre-wrap">{}</pre>')
+    parts = [template.format(title, "\n".join(lines)) for title, lines in sections.items() if lines]
+    return Markup('<div class="colophon">{}</div>').format(Markup().join(parts))
 
 
 def _colophon(page: NotebookNode) -> dict[str, list[str]]:

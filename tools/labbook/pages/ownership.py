@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from pathlib import Path
 
@@ -25,12 +26,21 @@ def check_replaceable(file: Path) -> None:
         )
 
 
+def check_replaceable_page(file: Path) -> None:
+    """Refuse to write a report over a page of the user's own."""
+    if not is_free(file) and not is_our_page(file):
+        raise InputError(
+            f"That would overwrite {file}, which labbook did not write. Give --html another name."
+        )
+
+
 def is_our_page(file: Path) -> bool:
     return file.is_file() and bool(OUR_MENU.search(file.read_bytes()))
 
 
-def mark_as_ours(copy: NotebookNode) -> None:
-    copy.metadata["labbook"] = {"cells": _fingerprint(copy)}
+def mark_as_ours(copy: NotebookNode, origin: str | None) -> None:
+    """Mark an executed notebook. `origin` leads from its folder to the user's own notebook, if any."""
+    copy.metadata["labbook"] = {"cells": _fingerprint(copy), "origin": origin}
 
 
 def is_our_copy(file: Path) -> bool:
@@ -39,12 +49,19 @@ def is_our_copy(file: Path) -> bool:
         notebook = nbformat.read(file, as_version=4)
     except (OSError, ValueError, AttributeError, nbformat.ValidationError):
         return False
-    if "labbook" in notebook.metadata:
-        return bool(notebook.metadata["labbook"] == {"cells": _fingerprint(notebook)})
-    # Stored folders have copies without a mark. Only `build` gave papermill an absolute path, beside a page.
-    was_built_here = notebook.metadata.get("papermill", {}).get("output_path") == str(file.absolute())
-    has_new_cells = any("papermill" not in cell.metadata for cell in notebook.cells)
-    return was_built_here and not has_new_cells and is_our_page(file.with_name(page_name(file)))
+    return bool(notebook.metadata.get("labbook", {}).get("cells") == _fingerprint(notebook))
+
+
+def check_same_origin(copy: Path, notebook: Path) -> None:
+    """Refuse to replace the page of one of the user's notebooks by that of another with the same name."""
+    origin = (
+        nbformat.read(copy, as_version=4).metadata["labbook"].get("origin") if is_our_copy(copy) else None
+    )
+    earlier = copy.parent / origin if origin else notebook
+    if earlier.is_file() and not earlier.samefile(notebook):
+        raise InputError(
+            f"That would overwrite the page of {os.path.normpath(earlier)}. Give --out another folder."
+        )
 
 
 def page_name(notebook: Path) -> str:

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from benchdata import InputError
-from benchdata.formats.runs import SIDES
+from benchdata.formats.run_record import AFTER, BEFORE
+from benchdata.reading import runs_among
 from labbook.locations import DATA
 from labbook.pages import catalogue
 from labbook.pages.build import build_notebooks
@@ -24,7 +25,7 @@ def find_notebook(recipe: Path, name: str) -> Path:
     else:
         notebook = PLAIN_PAGE
     parameters = catalogue.defaults(notebook).keys()
-    if "replay" not in parameters and not set(SIDES) <= parameters:
+    if "replay" not in parameters and not {BEFORE, AFTER} <= parameters:
         raise InputError(
             f"{notebook.name} needs the parameters before and after, or replay. labbook new --url writes one."
         )
@@ -35,7 +36,10 @@ def build_replay_page(
     notebook: Path, runs: list[Path], out: Path, title: str
 ) -> tuple[list[Path], list[str]]:
     """Build a notebook with these run folders as its sides. Return its page, or a message on its failure."""
-    sides = {side: [str(run / side) for run in runs] for side in SIDES}
+    sides = {
+        BEFORE: [str(run / BEFORE) for run in runs],
+        AFTER: [str(run.folder / run.names[-1]) for run in runs_among(runs)],  # of more sides, the last
+    }
     offered = sides | {"replay": str(out), "live": False, "title": title}
     known = catalogue.defaults(notebook)
     return build_notebooks({notebook: {name: value for name, value in offered.items() if name in known}}, out)

@@ -2,29 +2,34 @@
 
 import json
 import shlex
-import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import nbformat
 
-from benchdata import InputError
 from benchdata.comparison import compare
+from benchdata.comparison.inputs import short_names
+from benchdata.errors import ChoiceNeeded, InputError
 from benchdata.reading import expanded, load
-from benchdata.show.exports import escape
+from labbook.exports import escape
+from labbook.messages import say
 from labbook.pages.frame import TEMPLATES
 from labbook.posts import POST_FILE, check_url, describe_post
 from labbook.writing import is_free, write_whole
 
 
-def write_study(name: str, paths: list[str]) -> Path:
+def write_study(name: str, paths: list[str], baseline: str | None = None, unit: str | None = None) -> Path:
     """Write a comparison if the files have sides, and else a look at a single run. Nothing is overwritten."""
     file = _new_notebook_file(name, paths)
     listed = [_seen_from(file.parent, path) for path in paths]
-    write_whole({file: _fill("comparison" if _has_sides(paths) else "run", file, "[]", listed)})
+    template = "comparison" if _has_sides(paths, baseline, unit) else "run"
+    write_whole({file: _fill(template, file, {"paths": listed, "baseline": baseline, "unit": unit})})
     return file
 
 
-def write_post_study(name: str, paths: list[str], url: str, author: str) -> Path:
+def write_post_study(
+    name: str, paths: list[str], url: str, author: str, baseline: str | None = None, unit: str | None = None
+) -> Path:
     """Write a study of somebody's post, and beside it a folder with its results and its credit."""
     file = _new_notebook_file(name, paths)
     folder = file.with_suffix("")
@@ -34,14 +39,18 @@ def write_post_study(name: str, paths: list[str], url: str, author: str) -> Path
         raise InputError("Give the posted results as one file with both sides, or as a file for each side.")
     if not is_free(folder):
         raise InputError(f"{folder} exists already. Choose another name.")
-    compare(paths)  # a post needs two sides that pair
+    comparison = compare(paths, baseline=baseline, unit=unit)  # a post needs two sides that pair
+    if not comparison.has_baseline:
+        sides = [comparison.baseline, *comparison.rows["side"].unique()]
+        raise ChoiceNeeded("Nothing says which side is the baseline:", [("baseline", side) for side in sides])
+    if len(sources) == 2 and comparison.baseline != short_names(paths)[0]:
+        sources.reverse()
 
     names = ["posted.txt"] if len(sources) == 1 else ["before.txt", "after.txt"]
     copies = {folder / name: source.read_bytes() for name, source in zip(names, sources, strict=True)}
     description = describe_post(url, author, names[0], names[-1]).encode()
-    write_whole(
-        copies | {folder / POST_FILE: description, file: _fill("post", file, '"FOLDER"', folder.name)}
-    )
+    parameters = {"post": folder.name, "baseline": baseline if len(sources) == 1 else None, "unit": unit}
+    write_whole(copies | {folder / POST_FILE: description, file: _fill("post", file, parameters)})
     return file
 
 
@@ -54,24 +63,28 @@ def _new_notebook_file(name: str, paths: list[str]) -> Path:
     return file
 
 
-def _fill(template: str, file: Path, placeholder: str, value: object) -> bytes:
-    """Return a template with the notebook's name in it, and this value as its first parameter."""
+def _fill(template: str, file: Path, values: Mapping[str, object]) -> bytes:
+    """Return a template with the notebook's name in it, and those of these parameters that are given."""
     notebook = nbformat.read(TEMPLATES / f"{template}.ipynb", as_version=4)
     heading, advice, _reset, parameters = notebook.cells[:4]
     heading.source = heading.source.replace("NAME", escape(file.stem), 1)
     advice.source = advice.source.replace("NAME.ipynb", shlex.quote(file.name).replace("`", "?"))
-    parameters.source = parameters.source.replace(placeholder, json.dumps(value, ensure_ascii=False), 1)
+    for name, value in values.items():
+        if value:
+            assignment = f"{name} = {json.dumps(value, ensure_ascii=False)}"
+            for empty in ('""', "[]"):
+                parameters.source = parameters.source.replace(f"\n{name} = {empty}", f"\n{assignment}", 1)
     return f"{nbformat.writes(notebook)}\n".encode()
 
 
-def _has_sides(paths: list[str]) -> bool:
+def _has_sides(paths: list[str], baseline: str | None, unit: str | None) -> bool:
     if not paths:
         return True
     try:
-        compare(paths)
+        compare(paths, baseline=baseline, unit=unit)
     except InputError as error:
-        load(paths)  # what cannot even be read is an error
-        print(f"{error}\nSo this study shows the measurements, and compares nothing.", file=sys.stderr)
+        load(paths, unit=unit)  # what cannot even be read is an error
+        say(f"{error}\nSo this study shows the measurements, and compares nothing.")
         return False
     return True
 

@@ -1,12 +1,13 @@
-"""Find the tool that checks each side, launch it, and keep what it printed."""
+"""Find the tool that checks a side, launch it, and keep what it printed."""
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchdata.formats.runs import Output
+from benchdata.show.privacy import without_secrets
+from benchdata.table import Record
 from labbook.errors import RunError
 from labbook.llamacpp.commands import Command
 from labbook.llamacpp.libraries import build_folder_of, with_built_program
@@ -17,43 +18,44 @@ LOG_FILE = "check.log"
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-@dataclass(frozen=True)
-class Finding:
-    verdict: Output
-    reason: str  # whole sentences, on one line
-
-
 class CannotCheck(Exception):
     """The check can say neither that the output matches nor that it differs. The message says why."""
 
 
-@dataclass
-class Sides:
-    """The two sides as a check sees them.
+class TimedOut(CannotCheck):
+    """A tool of the check ran into `--timeout`."""
 
-    - commands: each side's benchmark.
-    - built_tools: each side's llama-perplexity, where we built it.
-    - log: all that the check's launches printed.
+
+@dataclass(frozen=True)
+class TimedSide:
+    """A side as the check sees it.
+
+    - timed: the measurements of one of its launches, which say what work it does.
+    - built_perplexity: its llama-perplexity, if we built that.
+    - changes_outside_check: its changed files that go into its benchmark alone.
     """
 
-    commands: Mapping[str, Command]
-    built_tools: Mapping[str, Path]
+    name: str
+    command: Command
+    timed: list[Record]
+    built_perplexity: Path | None = None
+    changes_outside_check: Sequence[str] = ()
+
+    def perplexity_command(self) -> Command:
+        """Return its llama-perplexity, with the environment and the wrappers of its benchmark."""
+        if self.built_perplexity:
+            return with_built_program(self.command, self.built_perplexity)
+        return self.command.with_program(_perplexity_beside(find_benchmark(self.command)))
+
+
+@dataclass
+class Checker:
+    """Launches the check's tools. `scratch` is a folder for their files; `log` has what they print."""
+
     launcher: Launcher
     timeout: float | None
+    scratch: Path
     log: bytearray = field(default_factory=bytearray)
-
-    def perplexity_commands(self) -> dict[str, Command]:
-        """Return each side's llama-perplexity, with the environment and the wrappers of its benchmark."""
-        if self.built_tools:
-            return {
-                side: with_built_program(self.commands[side], tool) for side, tool in self.built_tools.items()
-            }
-
-        programs = {side: find_benchmark(command) for side, command in self.commands.items()}
-        tools = {side: _perplexity_beside(program) for side, program in programs.items()}
-        if tools["before"].samefile(tools["after"]) and not programs["before"].samefile(programs["after"]):
-            raise CannotCheck(f"Each program needs a {PERPLEXITY} of its own build, and they share one.")
-        return {side: self.commands[side].with_program(tool) for side, tool in tools.items()}
 
     def launch(self, command: Command, arguments: Sequence[str]) -> tuple[Outcome, str]:
         """Launch a command's program with these arguments. Return the outcome, and the plain text."""
@@ -63,10 +65,15 @@ class Sides:
         except RunError as error:
             raise CannotCheck(str(error)) from None
         text = COLOUR.sub("", (outcome.stdout + b"\n" + outcome.stderr).decode(errors="replace"))
-        self.log += f"$ {shlex.join(command.words)}\n{text}\n".encode(errors="replace")
+        self.log += f"$ {without_secrets(shlex.join(command.words))}\n{text}\n".encode(errors="replace")
         if outcome.has_timed_out:
-            raise CannotCheck(f"{command.program_name} {outcome.failure}. Raise --timeout.")
+            raise TimedOut(f"{command.program} {outcome.failure}. It may need a higher --timeout.")
         return outcome, text
+
+
+def run_one_code(first: Command, second: Command) -> bool:
+    """Tell whether two commands start one program with the same variables, and so differ only in options."""
+    return find_benchmark(first).samefile(find_benchmark(second)) and first.variables == second.variables
 
 
 def _perplexity_beside(program: Path) -> Path:

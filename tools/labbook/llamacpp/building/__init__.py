@@ -1,0 +1,1 @@
+"""From git refs and patches to built programs, and the refusal of sources that would mislead."""

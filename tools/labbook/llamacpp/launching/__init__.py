@@ -1,0 +1,1 @@
+"""Plan a run, launch its sides in turn, and keep every launch in a folder."""

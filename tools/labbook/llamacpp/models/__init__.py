@@ -1,0 +1,1 @@
+"""Models with random weights, for replays and for the check."""

@@ -1,0 +1,1 @@
+"""Drive llama-server, so that a run can launch it like any benchmark."""
