@@ -90,6 +90,16 @@ def test_sweep_names_the_best_of_each_model_and_test(run, write):
     )
 
 
+def test_a_batch_size_cannot_win_generation_and_a_tie_goes_to_the_default(run, write):
+    speeds = {(256, 50): (85, 12), (256, 0): (85, 12), (512, 50): (100, 10), (512, 0): (100.5, 10)}
+    text = "".join(
+        bench({"pp512": pp, "tg8": tg}, deviation=0.01, n_ubatch=n_ubatch, poll=poll, fa=1)
+        for (n_ubatch, poll), (pp, tg) in speeds.items()
+    )
+    page = run("sweep", paths=str(write("a.md", text)))
+    assert "labbook run --before 'llama-server -m MODEL.gguf -fa on' " in page.text
+
+
 def test_a_sweep_says_what_its_winner_gives_up(run, write):
     text = bench({"pp8": 200, "tg8": 8}, threads=4) + bench({"pp8": 100, "tg8": 10}, threads=2)
     page = run("sweep", paths=str(write("a.md", text)))

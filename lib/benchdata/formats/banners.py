@@ -15,6 +15,8 @@ DEVICE = re.compile(
     r"|^\s*Device (?P<index>\d{1,3}): "  # `  Device 0: NVIDIA RTX 4090, compute capability 8.9`
     r"|Device description: )(?P<description>.+)"
 )
+# `using device CUDA0 (NVIDIA H200) (0000:00:05.0) - 142000 MiB free`, which is all that a server says
+USED_DEVICE = re.compile(r": using device \w+ \((.+)\) \([^()]*\) - \d+ MiB free")
 END_OF_DEVICE_NAME = re.compile(r" \([^()]*\) \||, ")  # ` (radv) |` or `, `
 BACKEND = re.compile(r"^\s*Backend \d+/\d+(?:: | \()(\w+)")  # `Backend 1/2: CUDA0`
 # `build: 1a2b3c4 (5649)`
@@ -34,7 +36,7 @@ def devices_in(output: str) -> list[str]:
     """List the GPUs that a program's banners name, each once."""
     matches = map(DEVICE.search, output.splitlines())
     names = [_device_name(match) for match in matches if match]
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(names or USED_DEVICE.findall(output)))
 
 
 def buffers_in(output: str) -> dict[str, float]:

@@ -121,7 +121,8 @@ def describe_dates(record: RunRecord) -> str:
 def _describe_load(load: LoadRecord) -> str:
     users = "one user" if load.users == 1 else f"{load.users} users at once"
     text = f"the text of {load.text_name}" if load.text_name else "labbook's own text, which is English prose"
-    return f"Requests: {', '.join(load.requests)}, from {users}, on {text}"
+    rates = "" if load.users == 1 else ". Generation is one user's rate, once that user is served"
+    return f"Requests: {', '.join(load.requests)}, from {users}, on {text}{rates}"
 
 
 def _describe_drafts(record: RunRecord) -> list[str]:

@@ -69,7 +69,8 @@ def run(
         int | None, Option(min=1, max=256, help="Requests to a server at once; default 1.")
     ] = None,
     prompts: Annotated[
-        Path | None, Option(metavar="FILE", help="Real text for a server's requests, which drafts need.")
+        list[Path] | None,
+        Option(metavar="FILE", help="Real text for a server's requests, which drafts need."),
     ] = None,
     no_check: options.NoCheck = False,
     launches: Annotated[
@@ -110,7 +111,8 @@ def run(
     output = Report(format, plot, plot_x, html)
     compare_options = options.for_compare(context)
     changes, patches = _with_patches(after, after_patch or [])
-    load_options = LoadOptions(requests or (), users, prompts)
+    text_file = _only_value("--prompts", prompts, "Join the texts in one file.") if prompts else None
+    load_options = LoadOptions(requests or (), users, text_file)
     request = RunRequest(
         sides=[_only_value("--before", before), *changes],
         patches=[_only_value("--before-patch", before_patch) if before_patch else None, *patches],
@@ -228,8 +230,8 @@ def _with_patches(refs: list[str], patches: list[Path]) -> tuple[list[str], Sequ
     return refs * (len(patches) // len(refs)), patches
 
 
-def _only_value(option: str, values: list[T]) -> T:
+def _only_value(option: str, values: list[T], advice: str = "For more sides, repeat --after.") -> T:
     """Refuse a repeated option, of which Typer would silently take the last."""
     if len(values) > 1:
-        raise InputError(f"{option} is given {len(values)} times. For more sides, repeat --after.")
+        raise InputError(f"{option} is given {len(values)} times. {advice}")
     return values[0]

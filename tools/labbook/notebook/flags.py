@@ -50,12 +50,7 @@ def confirm_command(before: Iterable[Record], after: Iterable[Record], out: str)
     if unknown or old_command == new_command:
         names = ", ".join(unknown or differing)
         return f"# No llama-bench flag is known for {names}, so write the labbook run yourself."
-    lines = [
-        f"labbook run --before {shlex.quote(old_command)}",
-        f"--after {shlex.quote(new_command)}",
-        f"--out {shlex.quote(out)}",
-    ]
-    return " \\\n    ".join(lines) + _comment_on_unknown(new)
+    return _run_command([old_command, new_command], [], out) + _comment_on_unknown(new)
 
 
 def race_command(setups: Iterable[Iterable[Record]], out: str) -> str:
@@ -67,16 +62,11 @@ def race_command(setups: Iterable[Iterable[Record]], out: str) -> str:
     Where no known flag tells the sides apart, the result is a comment that says so.
     """
     sides = [list(tests) for tests in setups]
-    first, *others = (server_command(tests[0]).partition("  #")[0] for tests in sides)
-    if len({first, *others}) < len(sides):
+    commands = [server_command(tests[0]).partition("  #")[0] for tests in sides]
+    if len(set(commands)) < len(sides):
         return "# No known flag of llama-server tells these set-ups apart, so write the labbook run yourself."
-    lines = [
-        f"labbook run --before {shlex.quote(first)}",
-        *(f"--after {shlex.quote(command)}" for command in others),
-        " ".join(dict.fromkeys(f"--request {_request(test)}" for test in sides[0])),
-        f"--out {shlex.quote(out)}",
-    ]
-    return " \\\n    ".join(lines) + _comment_on_unknown(sides[0][0])
+    requests = " ".join(dict.fromkeys(f"--request {_request(test)}" for test in sides[0]))
+    return _run_command(commands, [requests], out) + _comment_on_unknown(sides[0][0])
 
 
 def server_command(settings: Record) -> str:
@@ -106,6 +96,12 @@ def server_flags(settings: Record) -> str:
             with_commas = format_cell(value).replace(setting.bench_separator, ",")
             words.append(shlex.join([setting.server_flag, with_commas]))
     return " ".join(filter(None, words)) + _comment_on_unknown(settings)
+
+
+def _run_command(commands: list[str], options: list[str], out: str) -> str:
+    first, *others = map(shlex.quote, commands)
+    lines = [f"labbook run --before {first}", *(f"--after {command}" for command in others), *options]
+    return " \\\n    ".join([*lines, f"--out {shlex.quote(out)}"])
 
 
 def _stated(settings: Record) -> Record:

@@ -103,7 +103,7 @@ class Judge:
         """Raise `Differs` unless the change's divergence is as small as rounding makes one."""
         (divergence, _, sequences), predictions = self.measure(trial)
         yardstick = None
-        if not divergence <= TOLERANCE * LAST_DIGIT:  # also if it is no number
+        if not is_allowed(divergence, 0):
             yardstick = self._excuse(trial, divergence, predictions)
         if sequences < trial.reading.sequences:
             raise CannotCheck(f"This {PERPLEXITY} cannot compare several sequences at once, as were timed.")
@@ -111,18 +111,13 @@ class Judge:
 
     def _excuse(self, trial: Trial, divergence: float, predictions: Path) -> float:
         """Find a yardstick that allows this divergence, or raise."""
-        largest = 0.0
-        for yardstick in self._yardsticks(trial, predictions):
-            is_allowed = divergence <= TOLERANCE * yardstick
-            if not math.isfinite(yardstick) or (is_allowed and yardstick > LARGEST_YARDSTICK):
-                raise CannotCheck(f"The baseline differs from itself by {yardstick:.6f}, {trial}.")
-            if is_allowed:
-                return yardstick
-            largest = max(largest, yardstick)
+        yardstick = choose_yardstick(divergence, self._yardsticks(trial, predictions), str(trial))
+        if is_allowed(divergence, yardstick):
+            return yardstick
         found = f"The mean KL divergence from the baseline is {divergence:.6f}, {trial}."
         if math.isfinite(divergence) and (self._is_change_of_fa(trial) or self._is_change_of_batch(trial)):
             raise CannotCheck(f"{found} No other build can say which of the two is right.")
-        raise Differs(f"{found} {describe_yardstick(largest)}")
+        raise Differs(f"{found} {describe_yardstick(yardstick)}")
 
     def _yardsticks(self, trial: Trial, predictions: Path) -> Iterator[float]:
         """Yield the divergences of right code that rounds differently: the baseline's on its other paths.
@@ -164,6 +159,24 @@ def _describe_passed(passed: list[Passed]) -> str:
     if worst.yardstick is not None:
         sentences.append(describe_yardstick(worst.yardstick))
     return " ".join(sentences)
+
+
+def is_allowed(divergence: float, yardstick: float) -> bool:
+    """Tell whether rounding explains a divergence. It explains none that is no number."""
+    return divergence <= TOLERANCE * max(yardstick, LAST_DIGIT)
+
+
+def choose_yardstick(divergence: float, yardsticks: Iterable[float], where: str) -> float:
+    """Measure yardsticks until one allows this divergence, and return the largest."""
+    largest = 0.0
+    for yardstick in yardsticks:
+        is_enough = is_allowed(divergence, yardstick)
+        if not math.isfinite(yardstick) or (is_enough and yardstick > LARGEST_YARDSTICK):
+            raise CannotCheck(f"The baseline differs from itself by {yardstick:.6f}, {where}.")
+        if is_enough:
+            return yardstick
+        largest = max(largest, yardstick)
+    return largest
 
 
 def describe_yardstick(yardstick: float) -> str:

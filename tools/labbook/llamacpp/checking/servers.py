@@ -8,13 +8,7 @@ from statistics import mean, median
 from typing import Any
 
 from benchdata.formats.run_record import Finding, Output
-from labbook.llamacpp.checking.judging import (
-    LARGEST_YARDSTICK,
-    LAST_DIGIT,
-    TOLERANCE,
-    Differs,
-    describe_yardstick,
-)
+from labbook.llamacpp.checking.judging import Differs, choose_yardstick, describe_yardstick, is_allowed
 from labbook.llamacpp.checking.setups import ModelSetup, read_setups
 from labbook.llamacpp.checking.tools import LOG_FILE, CannotCheck, Checker, TimedSide, run_one_code
 from labbook.llamacpp.commands import Command
@@ -29,9 +23,9 @@ def check_servers(checker: Checker, jobs: Jobs, baseline: TimedSide, change: Tim
     """Hold the change's predictions to the baseline's, or report the cost of another cache type or model."""
     probes = Probes(checker, jobs)
     old, new = _setup_of(baseline.command), _setup_of(change.command)
-    expected = probes.of(baseline.command, baseline.name)
+    expected = probes.of(baseline.command)
     try:
-        found = probes.of(change.command, change.name)
+        found = probes.of(change.command)
     except CannotCheck as failure:
         return Finding(verdict=Output.DIFFERS, reason=str(failure))
 
@@ -44,7 +38,7 @@ def check_servers(checker: Checker, jobs: Jobs, baseline: TimedSide, change: Tim
             verdict, reason = Output.DIFFERS_AS_CHOSEN, _describe_cost(expected, found)
             reason += probes.judge_under_one_choice(baseline.command, change.command, found)
         if any(test.get("info_drafted") for test in change.timed):
-            reason += probes.judge_drafts(change)
+            reason += probes.judge_drafts(change.command)
     except Differs as difference:
         return Finding(verdict=Output.DIFFERS, reason=f"{where} {difference}")
     return Finding(verdict=verdict, reason=f"{where} {reason}")
@@ -56,13 +50,18 @@ class Probes:
     def __init__(self, checker: Checker, jobs: Jobs) -> None:
         self.checker, self.jobs = checker, jobs
 
-    def of(self, server: Command, name: str = "unsaved") -> Predictions:
-        """Return a server's predictions. Under a side's name, it restores that side's cache."""
-        return self._launch(server, "probe", name)
+    def of(self, server: Command) -> Predictions:
+        """Return a server's predictions. They are kept, since the checks of all sides need the baseline's."""
+        kept = self.jobs.folder_of(server) / "predictions.json"
+        if not kept.exists():
+            if self.jobs.has_depth:  # if this fails, the probe will say why
+                self.checker.launcher.launch(self.jobs.command(server, "fill"), self.checker.timeout)
+            kept.write_text(json.dumps(self._launch(server, "probe")), encoding="utf-8")
+        return list(json.loads(kept.read_bytes()))
 
-    def judge_drafts(self, side: TimedSide) -> str:
+    def judge_drafts(self, server: Command) -> str:
         """Raise `Differs` if drafts lead the server to a token that it would clearly not have chosen."""
-        replies = self._launch(side.command, "verify", side.name)
+        replies = self._launch(server, "verify")
         if not any(reply["drafted"] for reply in replies):
             raise CannotCheck("The server drafted tokens when it was timed, and none in the check.")
         gaps = [gap for reply in replies for gap in reply["gaps"]]
@@ -71,8 +70,8 @@ class Probes:
         likeliest = f"{gaps.count(0)} of {len(gaps)} greedy tokens are the likeliest"
         return f" With drafts, {likeliest}, and none is far off."
 
-    def _launch(self, server: Command, task: Task, name: str) -> list[Any]:
-        outcome = self.checker.launcher.launch(self.jobs.command(server, task, name), self.checker.timeout)
+    def _launch(self, server: Command, task: Task) -> list[Any]:
+        outcome = self.checker.launcher.launch(self.jobs.command(server, task), self.checker.timeout)
         self.checker.log += outcome.stderr
         if outcome.failure:
             raise CannotCheck(f"In the check, {server.program} {outcome.failure}; see {LOG_FILE}.")
@@ -82,20 +81,15 @@ class Probes:
         """Raise `Differs` unless the divergence is as small as rounding makes one."""
         divergence = _typical_divergence(expected, found)
         text = f"The median KL divergence from the baseline is {divergence:.6f}, at worst."
-        if divergence <= TOLERANCE * LAST_DIGIT:
+        if is_allowed(divergence, 0):
             return text
         is_change_of_fa = run_one_code(before, after) and _is_fa_off(before) != _is_fa_off(after)
-        largest = 0.0
-        for variant in _other_paths(before, may_switch_fa=not is_change_of_fa):
-            with suppress(CannotCheck):  # not every model can take every path
-                largest = max(largest, _typical_divergence(expected, self.of(variant)))
-            if divergence <= TOLERANCE * largest:
-                if largest > LARGEST_YARDSTICK:
-                    raise CannotCheck(f"The baseline differs from itself by {largest:.6f}.")
-                return f"{text} {describe_yardstick(largest)}"
+        yardstick = choose_yardstick(divergence, self._yardsticks(before, is_change_of_fa), "as a server")
+        if is_allowed(divergence, yardstick):
+            return f"{text} {describe_yardstick(yardstick)}"
         if is_change_of_fa and math.isfinite(divergence):
             raise CannotCheck(f"{text} No other build can say which of the two is right.")
-        raise Differs(f"{text} {describe_yardstick(largest)}")
+        raise Differs(f"{text} {describe_yardstick(yardstick)}")
 
     def judge_under_one_choice(self, before: Command, after: Command, found: Predictions) -> str:
         """Give the baseline's code the change's flags too, so that no fault hides in their cost."""
@@ -108,6 +102,18 @@ class Probes:
             return f" Whether the baseline's code would give the same is not known. {obstacle}"
         return f" With the same options, the baseline's code agrees. {agreement}"
 
+    def _yardsticks(self, server: Command, is_change_of_fa: bool) -> Iterator[float]:
+        """Yield the divergences between commands that are as right as this one, and round differently."""
+        pairs = [(server, _with(server, "-ub", "7"))]
+        if not is_change_of_fa:
+            # A quantised V needs flash attention. Both get a plain cache, or this would measure its cost.
+            needs_plain = _setup_of(server).needs_flash_attention
+            plain = _with(server, "-ctk", "f16", "-ctv", "f16") if needs_plain else server
+            pairs.insert(0, (plain, _with(plain, "-fa", "on" if _is_fa_off(server) else "off")))
+        for first, second in pairs:
+            with suppress(CannotCheck):  # not every model can take every path
+                yield _typical_divergence(self.of(first), self.of(second))
+
 
 def _setup_of(server: Command) -> ModelSetup:
     return next(iter(read_setups(server)), ModelSetup(()))
@@ -117,11 +123,8 @@ def _is_fa_off(server: Command) -> bool:
     return _setup_of(server)["-fa"] == "off"
 
 
-def _other_paths(server: Command, may_switch_fa: bool) -> Iterator[Command]:
-    """Yield commands that are as right as this one, and round differently."""
-    if may_switch_fa and not _setup_of(server).needs_flash_attention:
-        yield server.with_arguments([*server.arguments, "-fa", "on" if _is_fa_off(server) else "off"])
-    yield server.with_arguments([*server.arguments, "-ub", "7"])
+def _with(server: Command, *flags: str) -> Command:
+    return server.with_arguments([*server.arguments, *flags])
 
 
 def _describe_cost(expected: Predictions, found: Predictions) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchdata.show.privacy import without_secrets
 from benchdata.table import Record
 from labbook.errors import RunError
+from labbook.llamacpp.checking.setups import VARIABLE_PREFIX
 from labbook.llamacpp.commands import Command
 from labbook.llamacpp.libraries import build_folder_of, with_built_program
 from labbook.llamacpp.processes import Launcher, Outcome, find_benchmark
@@ -72,8 +73,12 @@ class Checker:
 
 
 def run_one_code(first: Command, second: Command) -> bool:
-    """Tell whether two commands start one program with the same variables, and so differ only in options."""
-    return find_benchmark(first).samefile(find_benchmark(second)) and first.variables == second.variables
+    """Tell whether two commands start one program and differ only in options, which variables can set too."""
+    old, new = (
+        {name: value for name, value in command.variables.items() if not name.startswith(VARIABLE_PREFIX)}
+        for command in (first, second)
+    )
+    return find_benchmark(first).samefile(find_benchmark(second)) and old == new
 
 
 def _perplexity_beside(program: Path) -> Path:

@@ -112,7 +112,7 @@ class _Run:
             if self.record.launches:
                 say(f"Resuming after {len(self.record.launches)} of {len(self.record.planned())} launches.")
             for side in self.plan.sides:
-                self.sides.fill_cache(side)
+                self.sides.prepare(side)
             if self.method.warm_up:
                 self._warm_up()
                 self._check_output()  # which needs to have seen a launch of each side
@@ -227,12 +227,16 @@ class _Run:
 
         outcome, log = launched.outcome, self.folder.path / FAILED_LOG
         which = f"Launch {number}" if number else "The warm-up"
-        message = f"{which} of {side.name!r} {outcome.failure or 'printed no results'}."
+        message = f"{which} of {side.name!r} {launched.describe_failure()}"
         limit = self.method.timeout if outcome.has_timed_out and not number else None
         self.record.failures.append(Failure(side=side.name, message=message, warm_up_timeout=limit))
         self.folder.save_record()
         self.folder.write(log, bytes(outcome.stdout + outcome.stderr))
         lines = [message, *map(str, launched.problems[:3])]
-        if outcome.stdout or outcome.stderr:
+        if self.sides.jobs:
+            lines.append(f"The server's log is in {log}.")
+        elif outcome.stdout or outcome.stderr:
             lines += [f"Its output, all of which is in {log}, ends:", outcome.last_lines()]
-        raise SideFailed(side.name, RunError("\n".join([*lines, HOW_TO_RESUME])))
+        if self.record.launches:
+            lines.append(HOW_TO_RESUME)
+        raise SideFailed(side.name, RunError("\n".join(lines)))

@@ -38,9 +38,10 @@ class Launched:
     outcome: Outcome
     measurements: list[Record]
     problems: list[Problem]
+    fuller_log: bytes = b""  # of a server's untimed launch
 
     def to_record(self, number: int) -> Launch:
-        text = (self.outcome.stderr + self.outcome.stdout).decode(errors="replace")
+        text = (self.fuller_log or self.outcome.stderr + self.outcome.stdout).decode(errors="replace")
         is_remote = any(Path(word).name in REMOTE_STARTERS for word in self.side.command.words)
         return Launch(
             side=self.side.name,
@@ -53,6 +54,12 @@ class Launched:
             drafted=self._total("info_drafted"),
             accepted=self._total("info_accepted"),
         )
+
+    def describe_failure(self) -> str:
+        """Say what went wrong, as the end of a sentence. The last line of a server's launch has the cause."""
+        if is_server(self.side.command) and self.outcome.stderr and not self.outcome.has_timed_out:
+            return f"failed: {self.outcome.stderr.splitlines()[-1].decode(errors='replace')}"
+        return f"{self.outcome.failure or 'printed no results'}."
 
     def notes(self) -> list[str]:
         """List what a reader of the run's result should know of this launch."""
@@ -95,6 +102,7 @@ class SideLauncher:
         self.given = given
         self.watch = Watch(file for side in plan.sides for file in watched_files(side.command).values())
         self.fullest: dict[str, list[Record]] = {}  # each side's launch with the most measurements
+        self.fuller_logs: dict[str, bytes] = {}
         self.has_launched = False
 
     def launch(self, side: Side) -> Launched:
@@ -110,12 +118,15 @@ class SideLauncher:
             self.fullest[side.name] = launched.measurements
         return launched
 
-    def fill_cache(self, side: Side) -> None:
-        """Have a server fill its cache and save it. If that fails, its first launch will say why."""
-        if self.jobs and self.jobs.has_depth:
+    def prepare(self, side: Side) -> None:
+        """Have a server name its devices, and fill its cache. If that fails, its launch will say why."""
+        if not self.jobs:
+            return
+        if self.jobs.has_depth:
             say(f"Filling the cache of {side.name!r}, once.")
-            with working_on_side(side.name):
-                self.launcher.launch(self.jobs.command(side.command, "fill", side.name), self.method.timeout)
+        with working_on_side(side.name):
+            outcome = self.launcher.launch(self.jobs.command(side.command, "fill"), self.method.timeout)
+        self.fuller_logs[side.name] = bytes(outcome.stderr)
 
     def check_unchanged_files(self) -> None:
         if changed := self.watch.changed_files():
@@ -133,7 +144,7 @@ class SideLauncher:
         self.has_launched = True
         started, clock = datetime.now(UTC), time.monotonic()
         with working_on_side(side.name):
-            command = self.jobs.command(side.command, "measure", side.name) if self.jobs else side.command
+            command = self.jobs.command(side.command, "measure") if self.jobs else side.command
             outcome = self.launcher.launch_with_meter(command, self.method.timeout)
         seconds = time.monotonic() - clock
         self.check_unchanged_files()
@@ -142,4 +153,5 @@ class SideLauncher:
         output, log = ("stdout", bytes(outcome.stdout)), ("stderr", bytes(outcome.stderr))
         measurements, problems = scan_launch(for_posting(side.typed), output, log, self.given)
         check_units((measurements, problems))
-        return Launched(side, started, seconds, outcome, measurements, problems)
+        fuller_log = self.fuller_logs.get(side.name, b"")
+        return Launched(side, started, seconds, outcome, measurements, problems, fuller_log)

@@ -20,6 +20,7 @@ from statistics import mean
 from typing import Any
 
 ADDRESS = re.compile(rb"listening on (\w+)://([^\s:]+):(\d+)")
+ERROR = re.compile(rb"(?:^error | E ).*")
 TRIAL_TOKENS = 256  # saved first, to foresee the size of a slot file
 PROBES, TOP_TOKENS = 64, 40
 GREEDY = {"temperature": 0, "return_tokens": True}
@@ -37,6 +38,7 @@ class Server:
         self.key = key
         self.process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.address: tuple[bytes, ...] | None = None
+        self.errors: list[str] = []
         self.has_started = threading.Event()
         self.log_reader = threading.Thread(target=self._pass_log_on)
         self.log_reader.start()
@@ -44,7 +46,8 @@ class Server:
     def wait_until_ready(self) -> None:
         self.has_started.wait()
         if self.address is None:
-            raise Failure(f"llama-server ended with status {self.process.wait()} before it was ready.")
+            ending = f"llama-server ended with status {self.process.wait()} before it was ready."
+            raise Failure(" ".join([ending, *self.errors[:1]]))
         if self.address[:2] != (b"http", b"127.0.0.1") or self.address[2] == b"0":
             raise Failure("llama-server does not say that it listens on a free port of 127.0.0.1, by HTTP.")
         while self._exchange("/health", None)[0] == http.client.SERVICE_UNAVAILABLE:
@@ -80,6 +83,8 @@ class Server:
     def _pass_log_on(self) -> None:
         for line in self.process.stdout or []:
             os.write(2, line)
+            if error := ERROR.search(line):
+                self.errors.append(error[0].removeprefix(b" E ").decode(errors="replace").strip())
             if self.address is None and (found := ADDRESS.search(line)):
                 self.address = found.groups()
                 self.has_started.set()
@@ -97,18 +102,22 @@ class Client:
         self.slots = properties["total_slots"]
         self._check_room()
         longest = max(self._end(request) + len(self.users) * request["pp"] for request in job["requests"])
-        text = Path(job["text"]).read_text(encoding="utf-8")[: 16 * (longest + PROBES)]
+        text = Path(job["text"]).read_text(encoding="utf-8")[: 16 * (longest + 2 * PROBES)]
         tokens = server.ask("/tokenize", {"content": text, "add_special": True})["tokens"]
+        if len(tokens) < 2 * PROBES:
+            raise Failure(f"The text has {len(tokens)} tokens. Give --prompts one of {2 * PROBES} or more.")
         # A model copies a text that it has seen with certainty, so the check's part is in no prompt.
-        end = max(len(tokens) - PROBES, len(tokens) // 2, 1)
+        end = len(tokens) - PROBES
         self.is_repeated = end < longest
         self.tokens = tokens[:end] * (longest // end + 1)
-        self.unseen = (tokens[end:] or tokens) * PROBES
+        self.unseen = tokens[end:]
 
     def fill(self) -> None:
         """Fill the cache to each depth, and save it if the server can and the disk has room."""
         for depth in sorted({request["depth"] for request in self.job["requests"]} - {0}):
             file = self._slot_file(depth)
+            if file.exists():
+                continue
             try:
                 trial = self._fill_and_save(min(depth, TRIAL_TOKENS), file)
                 needed = trial["n_written"] / trial["n_saved"] * depth
@@ -131,9 +140,15 @@ class Client:
             _print(row | {"phase": "prompt", "metric": "first token", "value": mean(waits), "unit": "ms"})
             if request["tg"] > 1:  # the first token comes with the prompt
                 rate = mean(1000 * (one["predicted_n"] - 1) / one["predicted_ms"] for one in timings)
-                row["info_drafted"] = sum(one.get("draft_n", 0) for one in timings)
-                row["info_accepted"] = sum(one.get("draft_n_accepted", 0) for one in timings)
-                _print(row | {"phase": "generation", "metric": "generation", "value": rate, "unit": "t/s"})
+                row |= {"phase": "generation", "unit": "t/s"}
+                drafts = {
+                    "info_drafted": sum(one.get("draft_n", 0) for one in timings),
+                    "info_accepted": sum(one.get("draft_n_accepted", 0) for one in timings),
+                }
+                _print(row | drafts | {"metric": "generation", "value": rate})
+                if len(replies) > 1:  # a server that queues its users would else seem the fastest
+                    total = 1000 * len(replies) * request["tg"] / max(reply["ms"] for reply in replies)
+                    _print(row | {"metric": "throughput of all users", "value": total})
 
     def probe(self) -> None:
         """Print each user's predictions after the timed prompt, and for the text's last tokens one by one."""

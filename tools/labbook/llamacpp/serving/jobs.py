@@ -3,6 +3,7 @@
 import json
 import secrets
 import shutil
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,15 +31,20 @@ Task = Literal["fill", "measure", "probe", "verify"]
 
 @dataclass(frozen=True)
 class Jobs:
-    """`folder` holds the key, the text and a folder of slot files for each name."""
+    """`folder` holds the key, the text and a folder of slot files for each server."""
 
     load: Load
     folder: Path
 
-    def command(self, server: Command, task: Task, name: str) -> Command:
-        """Return the command for one launch of a server. Launches of one `name` share their slot files."""
-        slots, key = self.folder / name, secrets.token_hex(16)
-        slots.mkdir(exist_ok=True)
+    def folder_of(self, server: Command) -> Path:
+        """Return the folder for what this very command saves."""
+        folder = self.folder / cache.digest([server.words, server.environment])
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def command(self, server: Command, task: Task) -> Command:
+        """Return the command for one launch of a server."""
+        slots, key = self.folder_of(server), _new_key()
         key_file, text_file, job_file = (self.folder / file for file in ("key.txt", "text.txt", "job.json"))
         is_stand_in = any(map(read_stand_in_name, server.values_of("-m", "--model")))
         job = {
@@ -55,6 +61,8 @@ class Jobs:
         job_file.write_text(json.dumps(job), encoding="utf-8")
 
         added = ["--host", "127.0.0.1", "--port", "0", "--api-key-file", str(key_file)]
+        if task == "fill":  # only at this level does the log name devices and buffers
+            added += ["-lv", "4"]
         if self.has_depth:
             added += ["--slot-save-path", str(slots)]
         if self.has_depth and self.load.users > 1:  # or the first request would clear the others' slots
@@ -76,6 +84,15 @@ class Jobs:
         return any(request.depth for request in self.load.requests)
 
 
+def _new_key() -> str:
+    """Return a key of a random length, which moves the server's later allocations about within a page.
+
+    Where those lie would else follow from the lengths of its arguments, and be the same in every launch.
+    An unlucky place slows attention on a CPU by a tenth, which would count as a side's own speed.
+    """
+    return secrets.token_hex(16 + secrets.randbelow(2048))
+
+
 @contextmanager
 def open_jobs(load: Load | None, run_folder: Path) -> Iterator[Jobs | None]:
     """Keep a run's slot files in the cache while it goes on. A killed run's go when it is resumed."""
@@ -87,7 +104,9 @@ def open_jobs(load: Load | None, run_folder: Path) -> Iterator[Jobs | None]:
         shutil.rmtree(entry, ignore_errors=True)
         entry.mkdir(mode=0o700)
         cache.mark_entry(entry, f"the filled caches of {run_folder}")
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` cleans up too
         try:
             yield Jobs(load, entry)
         finally:
+            signal.signal(signal.SIGTERM, usual)
             shutil.rmtree(entry)

@@ -106,10 +106,12 @@ def _parse_request(text: str) -> Request:
 
 
 def _read_text(file: Path) -> str:
+    if not file.expanduser().is_file():  # a pipe could not be read again, as to resume
+        raise InputError(f"--prompts needs a text file, and {file} is none.")
     try:
         text = file.expanduser().read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{file} is no text in UTF-8.") from None
+        raise InputError(f"{file} is no text in UTF-8. Save it in that encoding.") from None
     if not text.strip():
         raise InputError(f"{file} is empty.")
     return text
