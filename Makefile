@@ -25,7 +25,7 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist loadfile $(if $(ALL),,-m "not (slow or llamacpp or browser or compiler)")
+	$(BIN)/pytest -q -n 2 --dist loadfile $(if $(ALL),,-m "not (slow or llamacpp or browser or compiler or arm)")
 
 lab: $(INSTALLED)
 	$(BIN)/labbook lab

@@ -15,6 +15,10 @@ PROGRAMS = {
     "llamacpp": ("llama.cpp", shutil.which("llama-bench")),
     "browser": ("Chromium and npm", CHROMIUM and shutil.which("npm")),
     "compiler": ("git, CMake and compilers", all(map(shutil.which, ["git", "cmake", "make", "cc", "c++"]))),
+    "arm": (
+        "a compiler and an emulator for Arm",
+        all(map(shutil.which, ["aarch64-linux-gnu-g++", "qemu-aarch64"])),
+    ),
 }
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # idle threads would spin on the other worker's core
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)

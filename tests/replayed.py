@@ -13,7 +13,13 @@ WHOLE_KERNEL = """
 [cpu]
 change_from = "decode"
 launches = 1
-commands.model = "llama-bench -m MODEL -t 2 -p 0 -n 8 -fa 1 -r 1"
+commands.model = "llama-bench -m MODEL -t 2 -p 64 -n 8 -fa 1 -r 1 -ctk f16,q8_0"
+commands.bench.command = "bench-decode-attn 2 reading 'latent 576/16/1'"
+commands.bench.before = "GGML_DECODE_RUNGS=-1"
+
+[cpu.reach]
+command = "llama-bench -m MODEL -t 1 -p 0 -n 1 -r 1 -v"
+prints = "ggml_decode_attn: in use"
 """
 
 if __name__ == "__main__":
@@ -32,7 +38,7 @@ if __name__ == "__main__":
         page = Page(Path(out, "2_pr19025_running_softmax.html"))
         assert page.lacks("replayed on the CPU", "from your files", f"{rows.speedup.max():.3f}") == []
 
-        # That held our kernel's first two rungs to each other. This holds all five to llama.cpp's own code.
+        # That held our kernel's first two rungs to each other. This holds them all to llama.cpp's own code.
         recipe = Path(out, "whole.toml")
         recipe.write_text(WHOLE_KERNEL)
         subprocess.run(
@@ -41,4 +47,8 @@ if __name__ == "__main__":
         assert labbook.compare(Path(out, "whole", "model")).output == "matches"
         before, after = read_record(Path(out, "whole", "model")).sides
         assert before.libraries != after.libraries, "the change did not reach the build"
+        assert list(labbook.compare(Path(out, "whole", "bench")).rows.workload) == [
+            "reading",
+            "latent 576/16/1",
+        ]
     print("The replay works.")

@@ -181,3 +181,22 @@ def test_a_ladder_is_one_run(labbook_command, clone, write):
     assert done.status == 0, done.err
     assert list(labbook.compare("runs/r-cpu/a").rows["speedup"].round()) == [2, 3]
     assert Page(Path("runs/r-cpu/replay.html")).lacks("after-1 → after-2", "The fastest side") == []
+
+
+@pytest.mark.compiler
+@pytest.mark.parametrize(("prints", "status"), [("| 300.0", 0), ("| 200.0", 2)])
+def test_a_model_that_does_not_reach_the_change_is_refused(labbook_command, clone, write, prints, status):
+    reach = f'reach = {{ command = "llama-bench -m MODEL", prints = "{prints}", otherwise = "It is odd." }}'
+    write("mine.toml", RECIPE + reach)
+    done = labbook_command("replay", "mine.toml", "--repo", clone, "--out", "out")
+    is_refused = "It is odd. Nothing was timed." in done.err
+    assert (done.status, is_refused, Path("out/short").exists()) == (status, bool(status), not status)
+
+
+@pytest.mark.compiler
+def test_a_folder_of_new_files(labbook_command, clone, write):
+    for name in ("a.h", "b.c", ".DS_Store"):
+        write(f"parts/{name}", "text\n")
+    write("mine.toml", RECIPE + 'after_files = { "src/new" = "parts" }')
+    patch = labbook_command("replay", "mine.toml", "--repo", clone, "--patch").out
+    assert re.findall(r"(?m)^\+\+\+ b/(\S+)", patch) == ["src/new/a.h", "src/new/b.c", "rate.c"]

@@ -90,7 +90,7 @@ def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
         assert re.sub(r"-m \S+", "-m MODEL", side.command) == typed
         changed_side = "after" if experiment.is_switch else side.name
         assert side.build.source.endswith(recipe.describe_patch(changed_side))
-    assert len(record.launches) == 2 * (experiment.launches or recipe.launches) >= 10
+    assert len(record.launches) == len(record.sides) * (experiment.launches or recipe.launches) >= 10
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,8 @@ def test_a_recorded_replay_is_whole_and_follows_its_recipe(folder):
 )
 def test_what_cannot_work_is_refused_before_any_download(labbook_command, monkeypatch, words, message):
     monkeypatch.setattr(hardware.ctypes.util, "find_library", lambda name: None)  # no Vulkan
-    monkeypatch.setattr(hardware.np, "show_config", lambda mode: {"SIMD Extensions": {"baseline": ["NEON"]}})
+    monkeypatch.setattr(hardware.np, "show_config", lambda mode: {"SIMD Extensions": {"baseline": ["SSE2"]}})
+    monkeypatch.setattr(hardware.platform, "machine", lambda: "x86_64")
     done = labbook_command("replay", *words.split())
     assert done.status == 2
     assert message in done.err

@@ -38,10 +38,10 @@ EXPECTED = {  # each claim's set-up, verdict and mean speedup
     "8_history": [],
     "9_sweep": [],
     "10_decode": [
-        ("after", HOLDS, 3.922),
-        ("after", HOLDS, 3.553),
-        ("after", HOLDS, 2.464),
-        ("after", CANNOT_TELL, 0.997),
+        ("after", HOLDS, 3.405),
+        ("after", HOLDS, 1.953),
+        ("after", HOLDS, 3.015),
+        ("after", CANNOT_TELL, 1.008),
     ],
 }
 FIGURES = dict(zip(EXPECTED, [2, 7, 8, 9, 7, 7, 1, 4, 1, 3, 3], strict=True))

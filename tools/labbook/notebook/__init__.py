@@ -11,7 +11,7 @@ from labbook.notebook.notes import add_to_json, warn
 from labbook.notebook.posts import load_post, show_printed
 from labbook.notebook.replays import RUN_COLOURS, load_replays, load_runs
 from labbook.notebook.sweeps import load_sweep
-from labbook.notebook.switches import show_switch
+from labbook.notebook.switches import show_rung, show_switch
 from labbook.notebook.theme import PHASE_COLOURS, set_theme
 from labbook.notebook.timing import launch_batched_bench, measure
 from labbook.parameters import as_number
@@ -42,6 +42,7 @@ __all__ = [
     "server_flags",
     "set_theme",
     "show_printed",
+    "show_rung",
     "show_switch",
     "warn",
 ]

@@ -1,5 +1,6 @@
 """Our recorded replays on real llama.cpp, beside the posted results."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,13 +59,18 @@ def load_replays(*numbers: int, threshold: float | str = DEFAULT_THRESHOLD) -> p
 
 
 def load_runs(
-    folder: Paths, *, threshold: float | str = DEFAULT_THRESHOLD, title: str = ""
+    folder: Paths,
+    *,
+    threshold: float | str = DEFAULT_THRESHOLD,
+    title: str = "",
+    needed: Collection[str] = (),
 ) -> dict[str, Comparison]:
     """Compare the two sides of each run of a replay, and show a note that says whose results they are.
 
     - folder: that of `labbook replay`, with a run's folder for each command.
     - threshold: changes within so many percent count as the same.
     - title: a name for this run, which becomes the title of its page.
+    - needed: the commands without which the folder is refused.
 
     Returns each `Comparison` under the name of its command.
     """
@@ -72,6 +78,11 @@ def load_runs(
     folders = [run for parent in parents if parent.is_dir() for run in subfolders(parent) if runs.run_at(run)]
     if not folders:
         raise InputError(f"{folder!r} holds no run. Give the folder that labbook replay wrote.")
+    if missing := [name for name in needed if name not in {run.name for run in folders}]:
+        raise InputError(
+            f"{folder!r} has no run named {', '.join(missing)}. Finish its replay, or replay into a new "
+            "--out. labbook compare opens each run that it has."
+        )
     comparisons = {run.name: compare(run, threshold=as_number("threshold", threshold)) for run in folders}
 
     problems = [
@@ -90,4 +101,5 @@ def _describe_machine(folder: Path) -> str:
     """Name the GPUs that a recorded run used, or else its processor."""
     [run] = runs_among(folder)
     machine = run.record.machine or Machine()
-    return ", ".join(run.record.launches[0].devices) or f"{machine.cpu}, {machine.cores} cores"
+    gpus = [device for device in run.record.launches[0].devices if device != machine.cpu]
+    return ", ".join(gpus) or f"{machine.cpu}, {machine.cores} cores"

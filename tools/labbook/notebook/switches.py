@@ -8,7 +8,7 @@ from IPython.display import Markdown, display
 
 from benchdata import InputError
 from labbook import kernels
-from labbook.locations import PACKAGE
+from labbook.locations import DATA, PACKAGE
 
 LANGUAGES = {"cpu": "Numba", "gpu": "Triton"}
 
@@ -24,6 +24,21 @@ def show_switch(switch: str) -> None:
         switches = [name for name in arguments if _code_blocks(name)]
         raise InputError(f"The kernels have no switch {switch!r}. Choose from {', '.join(switches)}.")
     display(Markdown("\n\n".join(blocks)))  # in Markdown, the colours follow the reader's theme
+
+
+def show_rung(rung: int) -> None:
+    """Show the lines of our kernel for llama.cpp that make one rung of its ladder.
+
+    - rung: its number, from 0.
+    """
+    marked = re.compile(rf"^ *// rung {rung}\n(.*?)^ *// end$", re.MULTILINE | re.DOTALL)
+    blocks = []
+    for path in sorted((DATA / "replays" / "decode-attn").glob("*.h")):
+        for code in marked.findall(path.read_text(encoding="utf-8")):
+            blocks.append(f"In decode-attn/{path.name}:\n\n```cpp\n{textwrap.dedent(code)}```")
+    if not blocks:
+        raise InputError(f"The kernel has no rung {rung!r}.")
+    display(Markdown("\n\n".join(blocks)))
 
 
 def _code_blocks(switch: str) -> list[str]:

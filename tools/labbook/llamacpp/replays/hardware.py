@@ -86,6 +86,10 @@ def _has_avx2() -> bool:
 
 REQUIREMENTS = {
     "avx2": Requirement("an x86 processor with AVX2", _has_avx2),
+    "avx2-or-neon": Requirement(
+        "an x86 processor with AVX2, or a 64-bit Arm",
+        lambda: _has_avx2() or platform.machine().lower() in ("arm64", "aarch64"),
+    ),
     "metal": Requirement(
         "a Mac with Apple silicon", lambda: (sys.platform, platform.machine()) == ("darwin", "arm64")
     ),

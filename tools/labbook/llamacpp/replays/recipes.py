@@ -22,6 +22,14 @@ class Edit(Fields):
     new: str
 
 
+class Reach(Fields):
+    """A command of the changed build that `prints` some text if the model reaches the change."""
+
+    command: str
+    prints: str
+    otherwise: str = "This model never reaches the change."
+
+
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -73,6 +81,7 @@ class Recipe(Fields):
     cmake: list[str] = Field(default_factory=list)
     model: str = "tiny"
     commands: dict[str, Annotated[RecipeCommand, BeforeValidator(_as_table)]] = Field(default_factory=dict)
+    reach: Reach | None = None
     launches: PositiveInt = 10
     notebook: str = ""
     by_hand: str = ""
@@ -86,7 +95,8 @@ class Recipe(Fields):
         if side == "before":
             changes = _describe_edits(self.edits) + [f"{file} from {self.after}" for file in self.borrowed]
         else:
-            changes = [f"the file {Path(name).name}" for name in self.after_files.values()]
+            places = [self.file.parent / name for name in self.after_files.values()]
+            changes = [f"the {'folder' if place.is_dir() else 'file'} {place.name}" for place in places]
             if self.after_edits:
                 edited = {Path(file).name for edit in self.after_edits for file in edit.files}
                 changes.append(f"edits to {', '.join(sorted(edited))}")
@@ -101,9 +111,7 @@ class Recipe(Fields):
         if side == "before":
             new_texts = {file: read_file(repo, find_commit(repo, self.after), file) for file in self.borrowed}
         else:
-            new_texts = {
-                file: os.fsdecode(self._read_beside(name)) for file, name in self.after_files.items()
-            }
+            new_texts = self._new_files()
         for edit in self.edits if side == "before" else self.after_edits:
             for file in edit.files:
                 text = new_texts.get(file) or read_file(repo, commit, file)
@@ -118,8 +126,17 @@ class Recipe(Fields):
 
     def check_files(self) -> None:
         """Refuse a recipe that names a file which does not lie beside it."""
-        for name in filter(None, [self.before_patch, self.after_patch, *self.after_files.values()]):
+        for name in filter(None, [self.before_patch, self.after_patch]):
             self._read_beside(name)
+        self._new_files()
+
+    def _new_files(self) -> dict[str, str]:
+        """Return the text of each of `after_files` under its path in the source. A folder gives its files."""
+        names: dict[str, str] = {}
+        for path, name in self.after_files.items():
+            inside = sorted(file.name for file in (self.file.parent / name).glob("[!.]*"))
+            names |= {f"{path}/{file}": f"{name}/{file}" for file in inside} or {path: name}
+        return {path: os.fsdecode(self._read_beside(name)) for path, name in names.items()}
 
     def _patch_file(self, side: str) -> str:
         return self.before_patch if side == "before" else self.after_patch

@@ -8,8 +8,9 @@ from pathlib import Path
 from benchdata import InputError
 from benchdata.problems import Problem
 from benchdata.show.privacy import without_secrets
-from labbook.errors import NothingTimedChanged, WrongExperiment
+from labbook.errors import NothingTimedChanged, RunError, WrongExperiment
 from labbook.llamacpp import cache
+from labbook.llamacpp.building.builds import build
 from labbook.llamacpp.building.sources import Source, find_repository, find_source
 from labbook.llamacpp.building.toolchain import find_toolchain
 from labbook.llamacpp.commands import parse_command, quote_word
@@ -17,8 +18,10 @@ from labbook.llamacpp.launching.experiment import execute
 from labbook.llamacpp.launching.folder import RUNS, check_run_folder
 from labbook.llamacpp.launching.plan import Method, Plan
 from labbook.llamacpp.launching.planning import BuildOptions, check_reaches, plan_builds
+from labbook.llamacpp.libraries import with_built_program
 from labbook.llamacpp.models.stand_ins import full_name, size_of, stand_ins, write_stand_in
 from labbook.llamacpp.models.weights import SCALE_SPREAD
+from labbook.llamacpp.processes import open_launcher
 from labbook.llamacpp.replays import distributions, hardware
 from labbook.llamacpp.replays.recipes import Recipe, RecipeCommand
 from labbook.llamacpp.serving.load import LoadOptions
@@ -102,6 +105,7 @@ class Replay:
         repo = self._repository()
         before = find_source(repo, recipe.before, recipe.make_patch(repo, "before"))
         after = find_source(repo, recipe.after, recipe.make_patch(repo, "after"))
+        self._check_reach(after, cmake)
         plans = {}
         for folder, experiment in experiments.items():
             try:
@@ -128,13 +132,29 @@ class Replay:
             raise InputError(f"--on {self.recipe.on} builds commits. Give --repo a clone of llama.cpp.")
         return find_repository(self.repo) if self.repo else distributions.fetch(self.recipe.distribution)
 
-    def _plan(self, experiment: RecipeCommand, before: Source, after: Source, cmake: list[str]) -> Plan:
-        if self.model and not experiment.model:
+    def _check_reach(self, after: Source, cmake: list[str]) -> None:
+        """Refuse a model on which both sides would run the same code."""
+        reach = self.recipe.reach
+        if reach is None:
+            return
+        command = parse_command(self._with_model(reach.command))
+        program = build(after, command.program_name, find_toolchain(cmake)).program
+        with open_launcher() as launcher:
+            outcome = launcher.launch(with_built_program(command, program), timeout=None)
+        if outcome.failure:
+            raise RunError(f"{command.program_name} {outcome.failure}:\n{outcome.last_lines()}")
+        if reach.prints.encode() not in outcome.stdout + outcome.stderr:
+            raise InputError(f"{reach.otherwise} Nothing was timed. Give another --model.")
+
+    def _with_model(self, typed: str, fixed_stand_in: str = "") -> str:
+        if self.model and not fixed_stand_in:
             model = self.model.expanduser()
         else:
-            model = _cached_stand_in(full_name(experiment.model or self.recipe.model))
-        placeholder = re.compile(r"\bMODEL\b")
-        typed = [placeholder.sub(lambda _: quote_word(str(model)), line) for line in experiment.typed()]
+            model = _cached_stand_in(full_name(fixed_stand_in or self.recipe.model))
+        return re.sub(r"\bMODEL\b", lambda _: quote_word(str(model)), typed)
+
+    def _plan(self, experiment: RecipeCommand, before: Source, after: Source, cmake: list[str]) -> Plan:
+        typed = [self._with_model(line, experiment.model) for line in experiment.typed()]
         sources = [before, after]
         if experiment.is_switch:  # whose code has to be built all the same
             check_reaches(parse_command(typed[0]).program_name, before, after, find_toolchain(cmake))
