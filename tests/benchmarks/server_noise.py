@@ -5,11 +5,13 @@ is put through the rule by which `run` stops, as it is and with the second side'
 """
 
 import sys
+from pathlib import Path
 
 import pandas as pd
 
 import labbook
 from benchdata.formats.run_record import read_record
+from benchdata.reading import load
 from labbook.llamacpp.launching import stopping
 
 STARTS = 20
@@ -30,12 +32,12 @@ def with_loss(launches, loss):
 
 
 if __name__ == "__main__":
-    record = read_record(sys.argv[1])
-    launches = labbook.load(sys.argv[1]).assign(info_looks=len(stopping.LOOKS))
+    record = read_record(Path(sys.argv[1]))
+    launches = load(sys.argv[1]).assign(info_looks=len(stopping.LOOKS))
     looks = [n for n in stopping.LOOKS if stopping.budget_needed(record, n) <= stopping.DEFAULT_BUDGET]
     spare = len(record.order) - looks[-1]
     print(f"A round takes {record.seconds / len(record.order):.1f} s, so the budget allows {looks[-1]}.")
-    for loss in (0, 0.05, 0.1, 0.15):
+    for loss in (0, 0.05, 0.1, 0.2):
         stretches = [launches[launches.info_turn > spare * n // STARTS] for n in range(STARTS)]
         runs = [replayed(with_loss(stretch, loss), looks) for stretch in stretches]
         alarms = pd.Series([rows.verdict.isin(["faster", "slower"]).any() for rows in runs])
