@@ -175,7 +175,9 @@ static double error_of_a_case() {
     const Stored values(value_size, rows, op.kv_heads, caches, is_spoilt);
     const int    all_heads = op.sequences * op.tokens * heads;
     std::vector<float> queries(all_heads * key_size), result(all_heads * value_size, 1e9), sinks(heads);
-    std::generate(queries.begin(), queries.end(), [] { return value_of(random_half()); });
+    for (size_t i = 0; i < queries.size(); i++) {  // numbers that q8_0 holds exactly
+        queries[i] = (i % 32 == 0 ? 127 : below(255) - 127) / 100.0f;
+    }
     std::generate(sinks.begin(), sinks.end(), [] { return 4 * value_of(random_half()); });
 
     auto by_head = [&](std::vector<float> & floats, size_t size) {

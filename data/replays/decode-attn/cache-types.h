@@ -7,6 +7,10 @@
 
 #include "vectors.h"
 
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
 namespace decode_attn {
 
 constexpr int SPAN    = 16;
@@ -56,6 +60,20 @@ struct Q4_0 {
         return to_floats((bits & 15) - 8) * all_of_half(pair.scale);
     }
 };
+
+// ggml multiplies a quantised K by a query in q8_0. Rounding ours alike gives the same predictions.
+inline void round_as_q8_0(float * numbers, int count) {
+    for (float * pair = numbers; pair < numbers + count; pair += 2 * SPAN) {
+        float largest = FLT_MIN * 127;  // so that zeros have a step too
+        for (int i = 0; i < 2 * SPAN; i++) {
+            largest = std::max(largest, std::abs(pair[i]));
+        }
+        const float step = largest / 127;
+        for (int i = 0; i < 2 * SPAN; i += LANES) {
+            store(pair + i, to_floats(nearest(load(pair + i) / step)) * step);
+        }
+    }
+}
 
 // Call `work` with a value of that type's struct, so that it is compiled for each.
 template <typename Work>

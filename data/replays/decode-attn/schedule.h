@@ -121,6 +121,9 @@ class Schedule {
             const int     head  = head_of(task, query);
             const float * given = op.queries.at<float>(token_of(task, query), head, task.sequence);
             std::transform(given, given + op.keys.head_size, queries[query], [&](float x) { return x * scale; });
+            if (op.keys.type != Type::F16) {
+                round_as_q8_0(queries[query], op.keys.head_size);
+            }
 
             const Running softmax = { running[query], op.values.head_size };
             softmax.clear();
