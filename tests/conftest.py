@@ -61,6 +61,15 @@ def write(tmp_path):
 
 
 @pytest.fixture
+def use_bench_script(tmp_path, monkeypatch, write):
+    """Go to a fresh folder, and write a shell script there as bench.sh."""
+    if os.name != "posix":
+        pytest.skip("the benchmark is a shell script")
+    monkeypatch.chdir(tmp_path)
+    return lambda script: write("bench.sh", script)
+
+
+@pytest.fixture
 def labbook_command(monkeypatch, capsys):
     """Run the command in this process."""
 

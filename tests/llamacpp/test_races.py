@@ -1,7 +1,6 @@
 """A run of more than two sides."""
 
 import json
-import os
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
@@ -29,11 +28,8 @@ FOUR = ["a 100 100", "b 300 150", "c 200 400", "d 300 120"]
 
 
 @pytest.fixture
-def race(labbook_command, tmp_path, monkeypatch, write):
-    if os.name != "posix":
-        pytest.skip("the benchmark is a shell script")
-    monkeypatch.chdir(tmp_path)
-    write("bench.sh", BENCH)
+def race(labbook_command, use_bench_script):
+    use_bench_script(BENCH)
 
     def race(sides, *more):
         first, *others = (f"sh bench.sh {side}" for side in sides)

@@ -1,7 +1,6 @@
 """A run that goes on until it is settled."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +22,9 @@ echo "| tg8 | $(($2 + $3 * (count % 2))).$((count % 3)) |"
 
 
 @pytest.fixture
-def run(labbook_command, tmp_path, monkeypatch, write):
+def run(labbook_command, use_bench_script):
     """Run against a baseline of 100 t/s. Every second launch of the change is faster by `swing`."""
-    if os.name != "posix":
-        pytest.skip("the benchmark is a shell script")
-    monkeypatch.chdir(tmp_path)
-    write("bench.sh", BENCH)
+    use_bench_script(BENCH)
 
     def run(rate, swing, *more):
         sides = ["--before", "sh bench.sh old 100 0", "--after", f"sh bench.sh new {rate} {swing}"]

@@ -1,4 +1,4 @@
-// How each type of cache stores a row of numbers. Nothing outside this file depends on the type.
+// How each type of cache stores a row of numbers. Only this file knows those layouts.
 //
 // A row is read in spans of 16 numbers. place() says where in the row a span lies, and
 // read() gives one of that span's vectors.

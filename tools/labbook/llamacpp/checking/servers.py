@@ -52,9 +52,11 @@ class Probes:
 
     def of(self, server: Command) -> Predictions:
         """Return a server's predictions. They are kept, since the checks of all sides need the baseline's."""
-        kept = self.jobs.folder_of(server) / "predictions.json"
+        folder = self.jobs.folder_of(server)
+        kept = folder / "predictions.json"
         if not kept.exists():
-            if self.jobs.has_depth:  # if this fails, the probe will say why
+            is_filled = any(folder.glob("*.slot"))  # as a timed side's cache is
+            if self.jobs.has_depth and not is_filled:  # if this fails, the probe will say why
                 self.checker.launcher.launch(self.jobs.command(server, "fill"), self.checker.timeout)
             kept.write_text(json.dumps(self._launch(server, "probe")), encoding="utf-8")
         return list(json.loads(kept.read_bytes()))
