@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from benchdata.problems import PROBLEMS
@@ -61,7 +62,11 @@ def as_tools_rows(rows: pd.DataFrame) -> pd.DataFrame:
 
 def group_id(rows: pd.DataFrame, names: Iterable[str]) -> pd.Series:
     """Number the combinations of these columns as they come. A gap is a value like any other."""
-    return rows.groupby([column(rows, name) for name in names], dropna=False, sort=False).ngroup()
+    numbers = np.zeros(len(rows), np.int64)
+    for name in rows.columns.intersection(list(names)):  # far quicker than one groupby on many columns
+        codes, values = pd.factorize(rows[name].array)  # a gap is -1
+        numbers, _ = pd.factorize(numbers * (len(values) + 1) + codes)
+    return pd.Series(numbers, rows.index)
 
 
 def to_frame(records: Iterable[Record]) -> pd.DataFrame:
@@ -72,7 +77,9 @@ def order_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Put the fixed columns first, then the settings, the other figures and the extras."""
     others = frame.columns.difference([*COLUMNS, *EXTRAS], sort=False)
     names = [*COLUMNS, *sorted(others, key=lambda name: not is_setting(name)), *EXTRAS]
-    return drop_empty_columns(frame.reindex(columns=names).astype({"value": float, "stddev": float}))
+    ordered = frame.reindex(columns=names)
+    ordered[["value", "stddev"]] = ordered[["value", "stddev"]].astype(float)
+    return drop_empty_columns(ordered)
 
 
 def to_records(frame: pd.DataFrame) -> list[Record]:
@@ -102,9 +109,10 @@ def drop_empty_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop the columns that only other rows needed, and restore integers that gaps made floats."""
     if frame.empty:
         return frame
-    kept = [name for name in frame if name in (*COLUMNS, *RESULTS) or frame[name].notna().any()]
-    whole = [name for name in kept if (is_setting(name) or name == "launch") and _is_whole(frame[name])]
-    return frame[kept].astype(dict.fromkeys(whole, "int64")).reset_index(drop=True)
+    kept = frame.loc[:, frame.notna().any() | frame.columns.isin([*COLUMNS, *RESULTS])]
+    may_be_whole = [name for name in kept if is_setting(name) or name == "launch"]
+    whole = {name: kept[name].astype("int64") for name in may_be_whole if _is_whole(kept[name])}
+    return kept.assign(**whole).reset_index(drop=True)
 
 
 def format_cell(cell: object) -> str:
@@ -127,7 +135,8 @@ def first_place(rows: pd.DataFrame) -> str:
 
 def _is_whole(column: pd.Series) -> bool:
     if column.dtype.kind == "f":
-        return bool(((column % 1 == 0) & (column.abs() < 2**53)).all())
+        numbers = column.to_numpy()
+        return bool(((numbers == numbers.round()) & (abs(numbers) < 2**53)).all())
     return column.dtype == object and all(type(_plain(cell)) is int for cell in column)
 
 

@@ -72,6 +72,10 @@ if __name__ == "__main__":
             small = write_rows(Path(folder, "small"), 1_000, set_ups // 10)
             name = f"10,000 rows of {set_ups} set-ups, against a tenth of both"
             report(name, *race([*compare, large], [*compare, small]))
+        page = ["--html", Path(folder, "report.html")]
+        large, small = (write_rows(Path(folder, str(rows)), 2 * rows, rows) for rows in (2_000, 20))
+        name = "a report of 2,000 rows, against one of 20"
+        report(name, *race([*compare, large, *page], [*compare, small, *page]))
         log = write_log(Path(folder, "log"), 100, 40)
         name = "reading 100 MB of a server's log, against splitting its lines into words"
         report(name, *race(["-c", READ, log], ["-c", SPLIT, log]))

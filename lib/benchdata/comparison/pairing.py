@@ -151,10 +151,11 @@ def _settings_to_ignore(rows: pd.DataFrame, baseline: str, side: str) -> Ignored
     if rows["side"].nunique() < 2:
         return ignored
     distinct_rows = setup_id(rows, "side").nunique()
+    old_rows, new_rows = rows[rows["side"] == baseline], rows[rows["side"] == side]
     is_op = (rows["phase"] == "op").all()
     for name in filter(is_setting, rows):
-        old = [format_setting(name, cell) for cell in rows[name][rows["side"] == baseline].unique()]
-        new = [format_setting(name, cell) for cell in rows[name][rows["side"] == side].unique()]
+        old = [format_setting(name, cell) for cell in old_rows[name].unique()]
+        new = [format_setting(name, cell) for cell in new_rows[name].unique()]
         is_work = role_of(name) is Role.WORK or (is_op and _is_op_parameter(name))
         both_state_it = old != [""] and new != [""]
         if set(old) & set(new) or (is_work and both_state_it):

@@ -79,10 +79,9 @@ def estimate(
     problems += perplexities(before, after)
     problems += wrong_typed_speedups(before, after, results["speedup"])
 
-    rows = after[["side", "tool", "phase", "unit", *filter(is_setting, after)]]
-    rows = rows.assign(**results[RESULTS])
-    rows = rows.assign(**_shared_info(before, after), **after.filter([TESTS_OF]))
-    return rows.assign(**results.drop(columns=RESULTS)), problems
+    settings = after[["side", "tool", "phase", "unit", *filter(is_setting, after)]]
+    columns = {**settings, **results[RESULTS], **_shared_info(before, after), **after.filter([TESTS_OF])}
+    return pd.DataFrame({**columns, **results}), problems
 
 
 def _launches(pairing: Pairing) -> pd.DataFrame:
@@ -91,8 +90,9 @@ def _launches(pairing: Pairing) -> pd.DataFrame:
     Two launches that `labbook run` made back to back share a `round`. If a pair has enough whole
     rounds, its other launches are left out. If it has too few, its rounds are gaps.
     """
-    sides = [pairing.before.assign(is_after=False), pairing.after.assign(is_after=True)]
-    rows = pd.concat(sides, ignore_index=True)
+    needed = ["pair", "launch", "measured_at", ROUND, "value", "stddev", "info_tokens"]
+    before, after = pairing.before.filter(needed), pairing.after.filter(needed)
+    rows = pd.concat([before.assign(is_after=False), after.assign(is_after=True)], ignore_index=True)
     launch_ids = group_id(rows, ["pair", "is_after", "launch"])
     means = Sample.of(rows["value"], rows["stddev"], launch_ids)  # a process may print a test several times
     tokens = column(rows, "info_tokens").astype(float).fillna(1).clip(lower=1)  # a short reply counts little
@@ -223,7 +223,7 @@ def _odd_launches(launches: pd.DataFrame, is_numbered: pd.Series) -> list[Proble
 def _shared_info(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, pd.Series]:
     """Return the `info_` columns where both sides agree in them, such as N_KV, and the two builds."""
     names = [name for name in after if name.startswith(INFO) and name not in NOT_SHARED]
-    shared = {name: after[name].where(after[name] == before[name]) for name in names}
+    shared = dict(after[names].where(after[names] == before[names]))
     if COMMIT in after:
         builds = before[COMMIT].astype(str) + " → " + after[COMMIT].astype(str)
         shared["info_builds"] = builds.where(before[COMMIT].notna() & after[COMMIT].notna())

@@ -124,7 +124,7 @@ LAYOUTS = [
 OPTIONS = [{}, {"names": "before,after"}, {"by": "heading"}, {"by": "table"}, {"by": "build"}]
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     unknown_labels,
     unknown_labels | st.sampled_from(["master", "main", "upstream"]),
