@@ -9,7 +9,7 @@ import pytest
 
 import labbook
 from benchdata.reading import load
-from benchdata.table import select
+from benchdata.table import column, select
 from labbook import bench
 from labbook.bench import ggml
 from labbook.bench.cpu import Cpu
@@ -34,7 +34,8 @@ def test_an_experiment_yields_checked_and_labelled_measurements(name):
     )
     assert len(rows) > 1
     assert (rows.value > 0).all()
-    assert rows.info_error.notna().all()
+    is_limit = column(rows, "contender").astype(str).str.match("read|multiply")
+    assert (rows.info_error.notna() != is_limit).all()
     assert set(rows.data) <= {"cache", "memory"}
     assert rows.launch.nunique() == 1
     assert rows.info_command[0].startswith(f"labbook bench {name} --device cpu")
@@ -93,6 +94,11 @@ def test_uncached_numbers_are_the_same_at_another_place():
 def test_the_limit_reads_everything():
     for read in Cpu().read_kernels().values():
         assert read(np.ones(2**20, np.float16)).sum() == pytest.approx(2**20, rel=0.02)
+
+
+def test_the_limit_does_all_the_arithmetic_that_it_states():
+    multiply, flop = Cpu().multiply_kernel()
+    assert multiply().sum() == pytest.approx(flop / 2)
 
 
 def test_the_peers_time_ours_against_the_limit(write):

@@ -4,7 +4,6 @@ import math
 import platform
 import sys
 import time
-import tracemalloc
 from collections.abc import Callable
 from typing import Any
 
@@ -13,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchdata import InputError
-from labbook.bench.device import Device, GetInputs, Stopwatch
+from labbook.bench.device import Device, GetInputs, Stopwatch, traced_peak
 from labbook.kernels.arguments import Array
+from labbook.kernels.cpu.multiplying import FLOP_PER_STEP, multiply
 from labbook.kernels.cpu.reading import read
 from labbook.kernels.cpu.vectors import FEATURES
 from labbook.machine import processor
@@ -22,6 +22,7 @@ from labbook.machine import processor
 SAMPLE_SECONDS = 0.004
 STALL_SECONDS = 0.001  # an empty call takes microseconds, unless a thread has to wait for a core
 CACHE_LINE_BYTES = 64
+MULTIPLY_STEPS = 2**20  # about two milliseconds
 SPIN_SECONDS = 0.02  # idle threads of one library keep a core busy for a while, at the cost of the other
 
 
@@ -82,13 +83,7 @@ class Cpu(Device):
         return lambda: sample(calls)
 
     def peak_bytes(self, call: Callable[[], Any]) -> int:
-        # tracemalloc sees NumPy and Numba, but not torch.
-        tracemalloc.start()
-        try:
-            call()
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+        return traced_peak(call)
 
     def read_kernels(self) -> dict[str, Callable[[Array], Array]]:
         def kernel(streams: int, ahead: int) -> Callable[[Array], Array]:
@@ -100,6 +95,9 @@ class Cpu(Device):
             "read ahead": kernel(streams=1, ahead=8192),
             "read ahead, 4 streams": kernel(streams=4, ahead=2048),
         }
+
+    def multiply_kernel(self) -> tuple[Callable[[], Array], int]:
+        return lambda: multiply(self.cores, MULTIPLY_STEPS, 1), self.cores * MULTIPLY_STEPS * FLOP_PER_STEP
 
 
 def _instruction_set() -> str:

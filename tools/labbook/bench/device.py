@@ -1,6 +1,7 @@
 """What an experiment needs from the CPU or a GPU."""
 
 import math
+import tracemalloc
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,16 @@ Stopwatch = Callable[[], float]  # takes one sample of the seconds per call
 PERIOD = 64 * 16381  # numbers after which a pool repeats; whole cache lines, and no head's length
 
 
+def traced_peak(call: Callable[[], Any]) -> int:
+    """Return the most bytes that a call holds at once in NumPy or Numba. torch's are not seen."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 class Device(ABC):
     """A CPU or a GPU: it holds arrays, and times calls."""
 
@@ -24,6 +35,9 @@ class Device(ABC):
     settings: Record  # names the hardware
     cores: int  # threads, or SMs
     packages: tuple[str, ...]  # whose versions the measurements state
+    plain_attention: Callable[[Array, Array, Array], Array] | None = (
+        None  # a library's, that stores its scores
+    )
 
     def __init__(self) -> None:
         self.pools: dict[str, Array] = {}
@@ -68,3 +82,7 @@ class Device(ABC):
     @abstractmethod
     def read_kernels(self) -> dict[str, Callable[[Array], Array]]:
         """Return kernels that merely read a contiguous float16 array, by name. The fastest is the limit."""
+
+    @abstractmethod
+    def multiply_kernel(self) -> tuple[Callable[[], Array], int]:
+        """Return a call that multiplies and adds as fast as this device can, and its number of operations."""

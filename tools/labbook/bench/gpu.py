@@ -13,6 +13,7 @@ from labbook.kernels.arguments import Array
 from labbook.kernels.gpu.reading import read
 
 MAX_CALLS = 256  # in one graph
+MATRIX_SIZE = 8192  # large enough for a product at full speed
 
 
 class Gpu(Device):
@@ -68,3 +69,13 @@ class Gpu(Device):
 
     def read_kernels(self) -> dict[str, Callable[[Array], Array]]:
         return {"read only": lambda array: read(array.view(-1))}
+
+    def multiply_kernel(self) -> tuple[Callable[[], Array], int]:
+        square = self.uncached_random(MATRIX_SIZE, MATRIX_SIZE)
+        return lambda: square @ square, 2 * MATRIX_SIZE**3
+
+    def plain_attention(self, q: Array, k: Array, v: Array) -> Array:
+        """Attend in PyTorch's separate operations. The heads of a group share one product."""
+        grouped = q.view(len(k), -1, q.shape[-1]) / math.sqrt(q.shape[-1])
+        weights = torch.softmax(grouped @ k.mT, -1)
+        return (weights @ v).view(q.shape)

@@ -12,7 +12,6 @@ from labbook.bench.device import Device
 from labbook.bench.timing import Trial, TrialGroups
 from labbook.bench.workloads import Attention, Sizes, Softmax, causal_mask, unified_cache_step
 from labbook.kernels import Schedule
-from labbook.kernels.arguments import Array
 from labbook.parameters import as_list
 
 WORKS = ("generation", "long", "prompt", "unified", "softmax")
@@ -43,7 +42,7 @@ def peers(
         if name in works:
             for head_size, positions in product(d, lengths):
                 step = Attention(device, kv_heads, group, head_size, positions)
-                yield _label(name, [_our_trial(step), *_read_trials(step), *_torch_trials(step)])
+                yield _label(name, [_our_trial(step), *step.read_trials(), *_torch_trials(step)])
     if "prompt" in works:
         prompt = Attention(device, kv_heads, group, max(d), depth + queries, causal_mask(queries, depth))
         yield _label("prompt", [_our_trial(prompt), *_torch_trials(prompt)])
@@ -61,7 +60,7 @@ def _label(work: str, trials: list[Trial]) -> list[Trial]:
 
 def _unified_trials(device: Device, sequences: int) -> list[Trial]:
     step = unified_cache_step(device, Schedule(UNIFIED_DEPTH - 1, 1, sequences))
-    trials = [_our_trial(step), *_read_trials(step)]
+    trials = [_our_trial(step), *step.read_trials()]
     # PyTorch gets a cache for each sequence: as many numbers, and no mask.
     separate = Attention(device, step.kv_heads * sequences, step.group, step.d, UNIFIED_DEPTH)
     for trial in _torch_trials(separate, batch=sequences):
@@ -76,19 +75,6 @@ def _our_trial(workload: Attention) -> Trial:
     peak = workload.device.peak_bytes(call)
     trial = workload.trial({"contender": "labbook"})
     return replace(trial, details=trial.details | {"info_peak_bytes": peak})
-
-
-def _read_trials(workload: Attention) -> list[Trial]:
-    """Return trials that only read K and V. No attention can be faster than the best of them."""
-    device = workload.device
-
-    def get_inputs() -> tuple[Array]:
-        return (device.uncached_random(2, workload.kv_heads, workload.kv, workload.d),)
-
-    return [
-        Trial({"contender": name} | workload.settings, kernel, get_inputs, details=workload.details)
-        for name, kernel in device.read_kernels().items()
-    ]
 
 
 def _torch_trials(workload: Attention | Softmax, batch: int = 1) -> list[Trial]:

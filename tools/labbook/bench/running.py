@@ -24,6 +24,7 @@ from labbook.bench.batched import batched, times_to_rates
 from labbook.bench.device import Device
 from labbook.bench.ggml import against_ggml
 from labbook.bench.peers import WORKS, peers
+from labbook.bench.roofline import roofline
 from labbook.bench.timing import HELD_UP, TrialGroups, time_in_turn
 from labbook.parameters import as_counts, coerce_like
 
@@ -56,6 +57,7 @@ EXPERIMENTS = {
     "vector-kernel": Experiment(
         experiments.vector_kernel, {"npp": [8192], "npl": [1, 2, 3, 4, 6, 8, 16, 32]}
     ),
+    "roofline": Experiment(roofline, {"kv": [256, 4096, 16384]}),
     "peers": Experiment(peers, {"work": WORKS}, times_torch=True),
     "ggml": Experiment(against_ggml),
 }

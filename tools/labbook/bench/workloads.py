@@ -53,10 +53,11 @@ class Attention:
     group: int
     d: int
     kv: int
-    bias: NDArray[Any] | None = None  # the mask, which also says how many queries there are
+    bias: NDArray[Any] | None = None  # the mask
+    queries: int = 1  # where no mask says how many there are
 
     def __post_init__(self) -> None:
-        queries = 1 if self.bias is None else len(self.bias)
+        queries = self.queries if self.bias is None else len(self.bias)
         shape = (self.kv_heads * self.group, queries, self.d)
         self.q = self.device.put(np.random.default_rng(0).normal(size=shape).astype(np.float16))
         self.mask = None if self.bias is None else self.device.put(self.bias)
@@ -86,6 +87,17 @@ class Attention:
         settings = (labels or {}) | self.settings | as_settings(switches)
         call = partial(self.attend, **switches)
         return Trial(settings, call, self.get_inputs, self.measure_error, self.details)
+
+    def read_trials(self) -> list[Trial]:
+        """Return trials that only read K and V. No attention can be faster than the best of them."""
+
+        def get_inputs() -> tuple[Array]:
+            return (self.device.uncached_random(2, self.kv_heads, self.kv, self.d),)
+
+        return [
+            Trial({"contender": name} | self.settings, kernel, get_inputs, details=self.details)
+            for name, kernel in self.device.read_kernels().items()
+        ]
 
 
 def unified_cache_step(device: Device, schedule: Schedule) -> Attention:
