@@ -7,14 +7,18 @@ PAGES := $(subst 0_start,index,$(NOTEBOOKS:notebooks/%.ipynb=reports/%.html))
 SOURCES := $(NOTEBOOKS) $(wildcard data/*/* data/*/*/* data/*/*/*/*/run.json)
 SOURCES += $(wildcard lib/*/*.py lib/*/*/*.py tools/*/*.py tools/*/*/*.py tools/*/*/*/*.py tools/*/*/templates/*)
 
-.PHONY: all test lab tidy
+.PHONY: all live test lab tidy
 
-all: reports/.built
+# The pages show our recorded timings, and are built two at a time. LIVE=1 times this machine instead.
+all: $(if $(filter 1,$(LIVE)),live,reports/.built)
 	@echo "Open reports/index.html"
+
+live: $(INSTALLED)
+	$(BIN)/labbook build
 
 # A page that is missing, or was rebuilt with other parameters, counts as a changed source.
 reports/.built: $(INSTALLED) $(SOURCES) $(PAGES)
-	$(BIN)/labbook build
+	$(BIN)/labbook build --jobs 2 -p live=false
 	@touch $@
 
 $(PAGES):

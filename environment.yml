@@ -14,6 +14,7 @@ dependencies:
   - jinja2>=3.1
   - jupyter_client>=8
   - jupyterlab>=4.2
+  - latex2mathml>=3.77
   - llvmlite
   - markupsafe>=2.1
   - matplotlib-base>=3.9

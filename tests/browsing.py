@@ -7,7 +7,7 @@ import pytest
 
 from samples import CHROMIUM
 
-PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
+PHONE, DESKTOP = {"width": 360, "height": 844}, {"width": 1280, "height": 800}
 PAPER = {"width": 680, "height": 1000}  # A4 within its margins, in pixels
 # Of a cell `e`: it holds a number in readable ink, and just one end of that number is in sight.
 IS_CUT_AND_LEGIBLE = """(() => {
@@ -23,8 +23,9 @@ IS_CUT_AND_LEGIBLE = """(() => {
 PASTE_INTO_BOTH = """
 subscribe(github);
 text.onpaste = (event) => {
+    window.pasted = event.clipboardData.getData('text/html');
     const clipboardData = new DataTransfer();
-    clipboardData.setData('text/html', '<meta charset="utf-8">' + event.clipboardData.getData('text/html'));
+    clipboardData.setData('text/html', '<meta charset="utf-8">' + pasted);
     setTimeout(() => {
         github.focus();
         github.dispatchEvent(new ClipboardEvent('paste', {clipboardData, cancelable: true}));
@@ -67,8 +68,8 @@ def check_phone(tab):
     check_cut_numbers(tab)
 
 
-def count_overflowing_tables(tab):
-    return len(offenders(tab, ".scroll", "e.scrollWidth > e.clientWidth + 1"))
+def overflowing_tables(tab):
+    return offenders(tab, ".scroll", "e.scrollWidth > e.clientWidth + 1")
 
 
 def check_cut_numbers(tab):
@@ -105,6 +106,7 @@ def check_copies(tab, paste_handler):
         assert plain(line.split("\t") for line in lines) == cells
         header, _, *body = re.findall(r"(?m)^.* \| .*$", editor.input_value("#github"))
         assert plain(line.split(" | ") for line in [header, *body]) == cells
+        assert "<button" not in editor.evaluate("pasted")
 
 
 def check_enlarging(tab):

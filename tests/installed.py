@@ -24,7 +24,7 @@ if __name__ == "__main__":
         assert "1.306" in Path("page.html").read_text(encoding="utf-8")
 
         subprocess.run([*LABBOOK, "new", "my study", *sides], check=True)
-        subprocess.run([*LABBOOK, "build", "my study.ipynb", "--fail-on-claim"], check=True)
+        subprocess.run([*LABBOOK, "build", "my study", "--fail-on-claim"], check=True)
         assert '"holds"' in Path("reports", "my study.json").read_text(encoding="utf-8")
 
         subprocess.run([*LABBOOK, "replay", "decode", "--dry-run"], check=True)
@@ -42,6 +42,6 @@ if __name__ == "__main__":
                 time.sleep(0.2)
             lab.terminate()
         assert servers, "JupyterLab did not start"
-        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 11
+        assert [os.access(file, os.W_OK) for file in Path("mine").glob("*.ipynb")] == [True] * 12
         os.chdir(Path(folder).parent)
     print("The installation works.")

@@ -23,6 +23,32 @@ jobs:
           key: labbook-${{ hashFiles('data/replays/**') }}
       - run: .ci/run
 
+  pages:
+    if: github.event_name == 'push'
+    needs: everything
+    runs-on: ubuntu-latest
+    concurrency: pages
+    permissions:
+      contents: read
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deployment.outputs.page_url }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: pyproject.toml
+      - run: make
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: reports
+      - id: deployment
+        uses: actions/deploy-pages@v4
+
   library:
     strategy:
       fail-fast: false

@@ -126,3 +126,8 @@ def test_the_compare_cell_keeps_two_tables_in_the_order_in_which_they_were_paste
         f"{bench({'tg8': rate})}\nbuild: {commit} ({number})\n\n" for rate, commit, number in pasted
     )
     assert list(compare_cell("--threshold 5%", cell).rows["speedup"]) == [6]
+
+
+def test_the_compare_cell_has_help(capsys):
+    assert compare_cell("--help") is None
+    assert "--as-launches" in capsys.readouterr().out

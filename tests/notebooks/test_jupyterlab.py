@@ -147,6 +147,10 @@ def test_run_all_with_a_path_that_lacks_its_quotes(tab):
 
 def test_shift_enter_with_a_wrong_file(tab):
     set_paths(tab, '"no-such-file.txt"')
+    press_shift_enter(tab, PARAMETERS, PARAMETERS)
+    press_shift_enter(tab, DATA_CELLS[0], DATA_CELLS[0])
+    assert "Run All Cells" in str(outputs(tab)[DATA_CELLS[0]])
+
     press_shift_enter(tab, PARAMETERS, DATA_CELLS[-1])
     assert errors(tab)[:2] == ["InputError", "NameError"]
     assert cells_showing_data(tab) == []

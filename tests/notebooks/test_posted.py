@@ -1,4 +1,4 @@
-"""A full build on the posted results gives the known values and verdicts.
+"""A full build on the posted results, as `make` does it, gives the known values and verdicts.
 
 The build also runs the notebooks' own `assert` cells, which check the numbers that their text quotes.
 """
@@ -19,7 +19,7 @@ from browsing import (
     check_paper,
     check_phone,
     check_skip_link,
-    count_overflowing_tables,
+    overflowing_tables,
 )
 from labbook.locations import ROOT
 from labbook.pages.catalogue import all_notebooks
@@ -28,6 +28,7 @@ from page_reader import CANNOT_TELL, HOLDS, Page
 
 EXPECTED = {  # each claim's set-up, verdict and mean speedup
     "index": [],
+    "0_why_flash_attention": [],
     "1_pr3710_softmax": [("posted", CANNOT_TELL, 1.013), ("posted", HOLDS, 0.998)],
     "2_pr19025_running_softmax": [("Gen4", CANNOT_TELL, 1.070), ("Gen5", CANNOT_TELL, 1.014)],
     "3_pr12627_split_k": [("posted", HOLDS, 4.914), ("posted", HOLDS, 1.271)],
@@ -44,7 +45,7 @@ EXPECTED = {  # each claim's set-up, verdict and mean speedup
         ("after", CANNOT_TELL, 1.008),
     ],
 }
-FIGURES = dict(zip(EXPECTED, [2, 7, 8, 9, 7, 7, 1, 4, 1, 3, 3], strict=True))
+FIGURES = dict(zip(EXPECTED, [1, 5, 7, 8, 9, 7, 7, 1, 4, 1, 3, 3], strict=True))
 NOTEBOOKS = dict(zip(EXPECTED, all_notebooks(), strict=True))
 each_page = pytest.mark.parametrize("name", EXPECTED)
 
@@ -53,8 +54,10 @@ each_page = pytest.mark.parametrize("name", EXPECTED)
 def reports(tmp_path_factory):
     """The pages of a build that exits 0, though a claim that does not hold would fail it."""
     out = tmp_path_factory.mktemp("reports")
-    command = [sys.executable, "-m", "labbook", "build", "--fail-on-claim", "--out", out]
-    done = subprocess.run(command, cwd=out.parent, capture_output=True, text=True)
+    options = ["--jobs", "2", "-p", "live=false", "--fail-on-claim", "--out", out]
+    done = subprocess.run(
+        [sys.executable, "-m", "labbook", "build", *options], cwd=out.parent, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines() == [str(out / page_name(notebook)) for notebook in all_notebooks()]
     return out
@@ -62,17 +65,14 @@ def reports(tmp_path_factory):
 
 def test_the_readme_has_the_means_of_the_start_page(reports):
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    table = Page(reports / "index.html").html.select_one("table")
-    means = {}  # for each pull request: its posted means, ours on Vulkan and ours on the CPU
-    for row in table.select("tbody tr"):
-        change, *cells = (cell.get_text() for cell in row.select("th, td"))
-        columns = means.setdefault(change.split()[0], [[], [], []])
-        for column, cell in zip(columns, cells, strict=True):
-            column += re.findall(r"\d+\.\d\d", cell)
-    assert len(means) == 5
-    for number, columns in means.items():
-        typed = re.search(rf"(?m)^\| \[{number}\].*", readme)[0].split("|")[3:6]
-        assert [re.findall(r"\d+\.\d\d", cell) for cell in typed] == columns
+    rows = Page(reports / "index.html").html.select_one("table").select("tbody tr")
+    means = [[cell.get_text() for cell in row.select("td")] for row in rows]
+    findings = re.findall(r"(?m)^\| \[(#\d+)\][^|]*\|[^|]*\|([^|]*)\|([^|]*)\|", readme)
+    assert len(findings) == 5
+    for number, *cells in findings:
+        [posted], ours = (re.findall(r"\d+\.\d\d", cell) for cell in cells)
+        [[_, _, *replayed]] = [row for row in means if row[0].startswith(number) and row[1] == posted]
+        assert ours and set(ours) <= set(replayed)
 
 
 @each_page
@@ -84,7 +84,7 @@ def test_values_and_verdicts(reports, name):
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "_pr" in name])
-def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name):
+def test_our_recorded_measurements_stand_beside_the_source(reports, name):
     phrases = [
         "Numba, in kernels/cpu",
         "Triton, in kernels/gpu",
@@ -92,11 +92,18 @@ def test_a_live_and_a_recorded_measurement_stand_beside_the_source(reports, name
         "--device gpu",
         "Posted upstream in #",
         "Derived from results posted upstream in #",
-        "Measured by us, with our own kernels. CPU: ",
+        "Measured by us, with our own kernels. CPU: recorded",
+        "Exercises",
     ]
-    page = Page(reports / f"{name}.html")
-    assert page.lacks(*phrases) == []
-    assert "CPU: as this notebook ran" in page.text or "too busy for a usable timing" in page.text
+    assert Page(reports / f"{name}.html").lacks(*phrases) == []
+
+
+@each_page
+def test_a_posted_verdict_says_that_it_is_not_confirmed(reports, name):
+    for table in Page(reports / f"{name}.html").html.select("div.table"):
+        headers = [header.get_text() for header in table.select("th")]
+        if "verdict" in headers and "posted" in [cell.get_text() for cell in table.select("td")]:
+            assert "confirmed" in table.get_text()
 
 
 @each_page
@@ -140,7 +147,7 @@ def test_page_on_a_phone_in_the_dark_and_on_paper(reports, name, browser):
     with browser.visit(reports / f"{name}.html") as tab:
         check_skip_link(tab)
         check_phone(tab)
-        assert count_overflowing_tables(tab) == (name == "1_pr3710_softmax")  # a post's own nine columns
+        assert overflowing_tables(tab) == []
         check_accessibility(tab)
         check_enlarging(tab)
         check_paper(tab)
@@ -159,6 +166,15 @@ def test_the_answer_is_on_the_first_screen(reports, name, answer, browser):
     with browser.visit(reports / f"{name}.html") as tab:
         box = tab.locator("td, pre.output").filter(has_text=answer).first.bounding_box()
         assert box["y"] + box["height"] < PHONE["height"] + tab.locator("nav").bounding_box()["height"]
+
+
+@pytest.mark.parametrize(
+    ("name", "section", "answer"),
+    [("8_history", "the-steps", "b6999"), ("9_sweep", "the-winner", "llama-server")],
+)
+def test_the_answer_also_stays_in_its_section(reports, name, section, answer):
+    after_heading = (reports / f"{name}.html").read_text(encoding="utf-8").partition(f'<h2 id="{section}"')[2]
+    assert answer in after_heading.partition("<h2")[0]
 
 
 def test_each_finding_says_whether_it_replicates(reports):

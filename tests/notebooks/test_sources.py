@@ -55,3 +55,10 @@ def test_a_table_of_first_rows_says_so(path):
     for text, cell in pairwise(cells):
         if re.search(r"\.head\(\d*\)$", cell.source):
             assert re.search(r"the first \w+", text.source)
+
+
+def test_prose_on_given_results_says_at_once_whose_they_are(path):
+    """JupyterLab shows it beside a reader's own results too."""
+    for cell in nbformat.read(path, as_version=4).cells:
+        if "posted" in cell.metadata.get("tags", []):
+            assert re.match(r"[^.]*\b(post|posted|example|our runs)\b", cell.source), cell.source

@@ -200,3 +200,37 @@ def test_a_failed_assert_is_quoted(labbook_command, notebooks, tmp_path):
     assert (
         "AssertionError: assert size == 2" in labbook_command("build", "start", "--out", tmp_path / "o").err
     )
+
+
+def test_a_readers_own_notebook_looks_as_in_jupyter(labbook_command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cells = [
+        new_markdown_cell("[Down](#A-Heading,-too) $a < b^2$, `$c$` and $\\left($\n\n$$\\frac{1}{2}$$"),
+        new_code_cell("1 / 0", metadata={"tags": ["skip-execution"]}),
+        new_markdown_cell("### A Heading, too"),
+    ]
+    nbformat.write(new_notebook(cells=cells), "mine.ipynb")
+    assert labbook_command("build", "mine").status == 0
+    page = BeautifulSoup(Path("reports/mine.html").read_text(encoding="utf-8"), "html.parser").main
+    assert [(math["display"], math.get_text()) for math in page("math")] == [
+        ("inline", "a<b2"),
+        ("block", "12"),
+    ]
+    assert "$c$ and $\\left($" in page.get_text()
+    assert page.a["href"] == f"#{page.h3['id']}"
+
+
+def test_notebooks_that_run_at_once_keep_their_folders(labbook_command, write, tmp_path):
+    """Each waits for the other, so they cannot have run one after another."""
+    code = """import pathlib, time
+pathlib.Path("started").touch()
+for _ in range(600):
+    if len(list(pathlib.Path("..").glob("*/started"))) == 2:
+        break
+    time.sleep(0.1)
+else:
+    raise TimeoutError"""
+    notebook = nbformat.writes(new_notebook(cells=[new_code_cell(code)]))
+    files = [write(f"{name}/{name}.ipynb", notebook) for name in "ab"]
+    assert labbook_command("build", *files, "--jobs", 2, "--out", tmp_path / "out").status == 0
+    assert 'href="b.html"' in (tmp_path / "out" / "a.html").read_text(encoding="utf-8")

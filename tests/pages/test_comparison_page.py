@@ -10,7 +10,7 @@ from benchdata.show.table import format_ratio
 from browsing import DESKTOP, PHONE, check_accessibility, check_copies, check_paper, check_phone, offenders
 from labbook.pages.build import comparison_page
 from page_reader import Page
-from samples import batched, bench
+from samples import batched, bench, ops
 
 CHANGES = {17: 0.85, 101: 0.7, 55: 1.3}
 MODEL = "通义 *qwen* \U00020000"  # hardly any font has the last letter
@@ -51,8 +51,10 @@ def test_a_long_table_is_ranked_marked_sorted_and_filtered(report, browser):
     with browser.visit(report) as tab:
         verdicts = tab.locator(".long tbody tr:visible td:last-child")
         assert verdicts.all_inner_texts()[:2] == ["unclear", "slower*\xa0▼"]
+        assert tab.inner_text(".table-title").endswith("the worst first")
         for _ in range(2):
             tab.get_by_role("button", name="speedup").press("Enter")
+        assert "worst" not in tab.inner_text(".table-title")
         assert verdicts.first.inner_text() == "faster*\xa0▲"
         tab.get_by_label("Filter rows").fill("SLOWER tg1")
         assert (verdicts.count(), tab.inner_text("output")) == (2, "2 of 150 rows")
@@ -60,22 +62,9 @@ def test_a_long_table_is_ranked_marked_sorted_and_filtered(report, browser):
 
 @pytest.mark.browser
 def test_the_filter_finds_rows_by_the_names_that_the_page_gives_them(report, browser):
-    counts = {
-        "setting_a=1": 1,
-        "Setting_A=0": 149,
-        "test=tg1": 2,
-        "tg=1": 2,
-        f"b: {MODEL}, tg101": 1,
-        "verdict=slower": 2,
-        "phase=generation speedup<0.8": 2,
-        "tg>=149": 1,
-    }
     with browser.visit(report) as tab:
-        for text, count in counts.items():
-            tab.get_by_label("Filter rows").fill(text)
-            assert tab.inner_text("output") == f"{count} of 150 rows", text
-        tab.get_by_label("Filter rows").fill("verdikt=slower")
-        assert tab.inner_text("output") == 'This table has no column "verdikt"'
+        tab.get_by_label("Filter rows").fill(f"b: {MODEL}, tg101")
+        assert tab.inner_text("output") == "1 of 150 rows"
 
 
 @pytest.mark.browser
@@ -157,3 +146,12 @@ def test_plots_of_sides_have_error_bars():
 )
 def test_rounding_never_contradicts_a_verdict(value, shown):
     assert format_ratio(value, 2) == shown
+
+
+def test_each_operation_has_a_title_of_its_own():
+    text = ops({512: 10}) + ops({512: 10}).replace("FLASH_ATTN_EXT", "SOFT_MAX")
+    titles = [table.title for table in labbook.compare(parse(text, "a"), parse(text, "b")).tables()]
+    assert titles == [
+        "test-backend-ops, FLASH_ATTN_EXT: before → after",
+        "test-backend-ops, SOFT_MAX: before → after",
+    ]

@@ -49,6 +49,17 @@ def test_a_study_from_its_start_to_its_verdicts(labbook_command):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("files", [["old.md"], ["old.md", "new.md"]], ids=["a run", "a comparison"])
+def test_a_sweep_of_depths_is_drawn_along_the_depth(labbook_command, write, files):
+    for number, name in enumerate(files):
+        write(name, bench({"tg8": 10 + number, "tg8 @ d512": 8, "tg8 @ d1024": 6}))
+    assert [labbook_command("new", "deep", *files).status, labbook_command("build", "deep").status] == [0, 0]
+    page = Page(Path("reports/deep.html"))
+    assert "Across: depth" in page.figures[0]["alt"]
+    assert (page.stray_output, "Say " in page.text) == ([], False)
+
+
+@pytest.mark.slow
 def test_several_comparisons_have_their_claims_stated_once_at_the_top(labbook_command):
     assert labbook_command("new", "two", "work/slower.md", "faster.md").status == 0
     notebook = nbformat.read("two.ipynb", as_version=4)

@@ -35,4 +35,4 @@ def load_ipython_extension(shell: Any) -> None:
     """`%load_ext labbook` gives a `%%compare` cell to paste results into."""
     from labbook.notebook.magic import compare_cell
 
-    shell.register_magic_function(compare_cell, "cell", "compare")
+    shell.register_magic_function(compare_cell, "line_cell", "compare")

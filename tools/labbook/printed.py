@@ -20,7 +20,7 @@ BATCHED_COLUMNS = {  # header: column, decimals
     "T s": ("info_t", 3),
     "S t/s": ("info_s", 2),
 }
-BENCH_COLUMNS = {"model", "size", "params", "backend", "ngl", "threads", "fa", "test"}
+BENCH_COLUMNS = {"model", "test"}  # any other that is the same in all rows goes into the note
 
 
 def printed_tables(measurements: pd.DataFrame) -> list[Table]:

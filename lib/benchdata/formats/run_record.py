@@ -88,7 +88,7 @@ class Machine(BaseModel):
 
 
 class RunRecord(BaseModel):
-    """docs/measurements.md explains the fields. `version` is that of the file that was read."""
+    """docs/reference/saved.md explains the fields. `version` is that of the file that was read."""
 
     format: Literal["labbook run"] = "labbook run"
     version: int = VERSION

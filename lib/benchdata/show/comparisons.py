@@ -41,8 +41,10 @@ def comparison_tables(
     keys = [name for name in ("side", "tool", TESTS_OF, "unit", "op") if name in rows]
     groups = rows.groupby(keys, sort=False, dropna=False)
     short_names = ("before", "after") if has_baseline else ("first", "second")
+    has_several_ops = column(rows, "op").nunique() > 1
     *tables, last = (
-        _speedup_table(drop_empty_columns(group), baseline, short_names, threshold) for _, group in groups
+        _speedup_table(drop_empty_columns(group), baseline, short_names, threshold, has_several_ops)
+        for _, group in groups
     )
     notes = [*last.notes, _explain_ranges(rows, threshold, enough_launches)]
     if _is_provisional(rows).any():
@@ -109,11 +111,12 @@ def unpaired_table(unpaired: pd.DataFrame, paired: pd.DataFrame, max_rows: int =
 
 
 def _speedup_table(
-    rows: pd.DataFrame, baseline: str, short_names: tuple[str, str], threshold: float
+    rows: pd.DataFrame, baseline: str, short_names: tuple[str, str], threshold: float, names_op: bool
 ) -> Table:
     """Show rows of one side, tool and unit: both values, the speedup, its range and the verdict.
 
-    `short_names` stand in the header for sides whose own names are too long.
+    `short_names` stand in the header for sides whose own names are too long. With `names_op`, the title
+    has the operation.
     """
     side, tool, unit = rows[["side", "tool", "unit"]].iloc[0]
     if "against" in rows:
@@ -138,7 +141,8 @@ def _speedup_table(
     if shared := _note_on_shared(rows, short_names):
         notes.append(shared)
     settings = rows.filter(["side", "phase", *filter(is_setting, rows)])
-    return Table(f"{tool}: {baseline} → {side}", cells, notes, len(key_columns), rows["speedup"], settings)
+    subject = f"{tool}, {rows['op'].iloc[0]}" if names_op and "op" in rows else tool
+    return Table(f"{subject}: {baseline} → {side}", cells, notes, len(key_columns), rows["speedup"], settings)
 
 
 def _key_columns(rows: pd.DataFrame) -> list[str]:

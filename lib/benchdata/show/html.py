@@ -10,20 +10,22 @@ from benchdata.table import format_cell
 
 MARKS = {"slower": "▼", "faster": "▲"}
 MAX_UNRANKED_ROWS = 20
-TITLE = Markup('<p class="table-title"><strong>{}</strong></p>')
+TITLE = Markup('<p class="table-title"><strong>{}{}</strong></p>')
+WORST_FIRST = Markup('<span class="order">, the worst first</span>')  # a page removes it on sorting
 
 
 def table(shown: Table) -> Markup:
     """Render a table with its title and notes. A long table of speedups starts with its worst row."""
-    if len(shown.cells) > MAX_UNRANKED_ROWS:
-        shown = shown.ranked()
+    order = Markup()
+    if len(shown.cells) > MAX_UNRANKED_ROWS and shown.speedups is not None:
+        shown, order = shown.ranked(), WORST_FIRST
     head = _row(shown, "th", shown.headers) if shown.headers else Markup()
     settings = {} if shown.settings is None else shown.settings.map(format_cell).to_dict("index")
     body = Markup().join(
         _row(shown, "td", cells, settings.get(label))
         for label, cells in zip(shown.cells.index, shown.body, strict=True)
     )
-    title = TITLE.format(shown.title) if shown.title else ""
+    title = TITLE.format(shown.title, order) if shown.title else ""
     template = Markup(
         '<div class="table tex2jax_ignore">{}'
         '<div class="scroll"><table><thead>{}</thead><tbody>{}</tbody></table></div>'

@@ -45,8 +45,7 @@ class Table:
         if self.speedups is None:
             return self
         order = self.speedups.to_numpy().argsort(kind="stable")
-        title = f"{self.title}, the worst first"
-        return replace(self, title=title, cells=self.cells.iloc[order], speedups=self.speedups.iloc[order])
+        return replace(self, cells=self.cells.iloc[order], speedups=self.speedups.iloc[order])
 
     @property
     def headers(self) -> list[str]:

@@ -39,9 +39,11 @@ RC_PARAMS = {
     **sns.axes_style("whitegrid"),
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "legend.frameon": False,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.9,  # it may lie over the data
     "font.size": 11,
     "axes.titlesize": 11,
+    "axes.titley": None,  # above any ticks at the top
     "axes.labelsize": 11,
     "xtick.labelsize": 10,
     "ytick.labelsize": 10,

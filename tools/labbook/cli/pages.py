@@ -16,7 +16,7 @@ FailOnClaim = Annotated[bool, Option("--fail-on-claim", help="Exit 1 if a claim 
 
 def build(
     names: Annotated[
-        list[str] | None, Argument(help="Such as pr13496, or a FILE.ipynb; by default the whole workbook.")
+        list[str] | None, Argument(help="Such as flash, or a FILE.ipynb; by default the whole workbook.")
     ] = None,
     parameter: Annotated[
         list[str] | None,
@@ -24,11 +24,12 @@ def build(
     ] = None,
     out: Out = Path("reports"),
     fail_on_claim: FailOnClaim = False,
+    jobs: Annotated[int, Option(min=1, help="Notebooks at a time; for use with -p live=false.")] = 1,
 ) -> None:
     """Run notebooks, and write each one's page, claims and executed copy."""
     from labbook.pages.build import build_reports
 
-    pages, failures = build_reports(names or [], parameter or [], out)
+    pages, failures = build_reports(names or [], parameter or [], out, jobs)
     list_pages_and_exit(pages, failures, fail_on_claim)
 
 

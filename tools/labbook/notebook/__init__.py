@@ -13,7 +13,7 @@ from labbook.notebook.replays import RUN_COLOURS, load_replays, load_runs
 from labbook.notebook.sweeps import load_sweep
 from labbook.notebook.switches import show_rung, show_switch
 from labbook.notebook.theme import PHASE_COLOURS, set_theme
-from labbook.notebook.timing import launch_batched_bench, measure
+from labbook.notebook.timing import launch_batched_bench, measure, time_calls
 from labbook.parameters import as_number
 
 __all__ = [
@@ -44,5 +44,6 @@ __all__ = [
     "show_printed",
     "show_rung",
     "show_switch",
+    "time_calls",
     "warn",
 ]

@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from benchdata.show.picture import Picture
-from benchdata.show.theme import GREY, ORANGE, PALE, PALETTE, STYLES, nth_style, styled
+from benchdata.show.theme import BLUE, GREY, ORANGE, PALE, PALETTE, STYLES, nth_style, styled
 from labbook.kernels.schedule import Schedule
 
 Numbers = NDArray[Any]
@@ -31,6 +31,32 @@ def grouped_queries(kv_heads: int, group: int) -> None:
         for head in range(group):
             _arrow(ax, (left + head + 0.5, 2), (left + (group + 1) / 4 + head / 2, 1))
     _label_rows(ax, {2: "query heads", 0: "KV heads"})
+    display(picture)
+
+
+@styled()
+def tiles(steps: Mapping[str, tuple[int, int]], size: int) -> None:
+    """Show which parts of Q, K, V and the scores are in use at once.
+
+    - steps: for each name, how many tiles of queries and blocks of keys it takes together.
+    - size: how many of each there are.
+    """
+    alt = "The matrix of scores between Q and K. Each step holds a smaller part of it at once."
+    picture = Picture(2.9, alt, CAPTION)
+    panels = picture.add_panels(len(steps), columns=len(steps))
+    for ax, (name, (height, width)) in zip(panels, steps.items(), strict=True):
+        for place in range(size):
+            for y in (1.4, -size - 0.4):
+                _boxes(ax, place, y, [""], BLUE if place < width else PALE)
+            _boxes(ax, -1.4, -place, [""], GREY if place < height else PALE)
+        for row, column in np.ndindex(size, size):
+            _boxes(ax, column, -row, [""], ORANGE if row < height and column < width else PALE)
+        middle = 1 - size / 2
+        places = {"K": (size / 2, 1.9), "V": (size / 2, 0.1 - size), "Q": (-0.9, middle)}
+        for label, (x, y) in (places | {"scores": (size / 2, middle)}).items():
+            ax.text(x, y, label, ha="center", va="center")
+        ax.set(title=name, aspect="equal")
+        ax.set_axis_off()
     display(picture)
 
 

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import matplotlib as mpl
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -15,6 +16,7 @@ from benchdata.show import html, theme
 from benchdata.show.picture import Picture
 from benchdata.table import PHASES, Record
 from labbook.notebook.flat import flat_table
+from labbook.notebook.shell import add_comforts
 
 BASELINE_COLOUR = "#9A9A9A"
 PHASE_COLOURS = {phase: theme.STYLES[phase]["color"] for phase in PHASES}
@@ -25,6 +27,7 @@ RC_PARAMS: dict[Any, Any] = {
     "savefig.dpi": 200,
     "axes.xmargin": 0.1,  # or the ticks of two panels run into each other
     "axes.ymargin": 0.08,
+    "axes.titley": 1,  # searching for a title's place takes a fifth of a plot's time
 }
 
 
@@ -33,14 +36,17 @@ def set_theme() -> None:
 
     The first two colours are the baseline's and the change's. matplotlib's "log" scale is replaced
     by one that is ticked with plain numbers. In a notebook, each figure gets an alt text, and a DataFrame
-    is shown as a flat table: without row numbers, and with its constant settings in a note.
+    is shown as a flat table: without row numbers, and with its constant settings in a note. A cell that
+    starts with `%%compare` then takes pasted results.
     """
     if (shell := get_ipython()) and shell.display_formatter:
         shell.run_line_magic("matplotlib", "inline")
+        plt.uninstall_repl_displayhook()  # it draws each figure once more, for a window that is not there
         shell.display_formatter.formatters["image/png"].for_type(Figure, _as_png)
         shell.display_formatter.formatters["image/svg+xml"].for_type(Figure, _as_svg)
         shell.display_formatter.formatters["text/html"].for_type(Figure, _as_html)
         shell.display_formatter.formatters["text/html"].for_type(pd.DataFrame, _as_table)
+        add_comforts(shell)
     mpl.rcParams.update(RC_PARAMS)
     sns.set_palette([BASELINE_COLOUR, *theme.PALETTE])
     warnings.filterwarnings("ignore", "Glyph")  # such a figure is also given as SVG

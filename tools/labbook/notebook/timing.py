@@ -6,9 +6,11 @@ import subprocess
 import sys
 import tempfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from timeit import timeit
+from typing import Any
 
 import pandas as pd
 from filelock import BaseFileLock, FileLock
@@ -18,14 +20,18 @@ from benchdata.formats.run_record import AFTER, BEFORE
 from benchdata.reading import load
 from benchdata.table import drop_empty_columns
 from labbook import bench
+from labbook.bench.device import traced_peak
 from labbook.bench.running import is_disturbed
 from labbook.errors import RunError
 from labbook.locations import DATA
+from labbook.machine import processor
 from labbook.notebook.notes import show_ours, warn
 from labbook.parameters import as_counts, as_flag
 
 RECORDED = DATA / "recorded"
 REPETITIONS = 9  # of each call of a kernel
+ROUNDS = 5  # of a notebook's own functions
+SAMPLE_SECONDS = 0.05  # for each of them in a round
 ATTEMPTS = 2  # at a timing that is not disturbed
 LAUNCHES = 3  # of llama-batched-bench, for each side
 LAUNCH_SECONDS = 7  # a slower build would hold up the notebook
@@ -85,6 +91,42 @@ def _show_machines(runs: pd.DataFrame, is_live: bool) -> None:
     if "GPU" in machines.index:
         sentence += f" GPU: recorded, on {machines.loc['GPU', 'device']}."
     show_ours(sentence, [f"{row.info_command}  # {row.info_versions}" for row in machines.itertuples()])
+
+
+def time_calls(calls: Mapping[Any, Callable[[], Any]], live: bool | str, *, recorded: str) -> pd.DataFrame:
+    """Time a notebook's own functions in turn, and find the most memory that each holds.
+
+    - calls: each function without arguments, under a tuple of its labels.
+    - live: if false, call nothing and load the recorded file.
+    - recorded: a file in `DATA / "recorded"`, with the labels, the figures and the `machine`.
+
+    Returns the shortest of each call's times in `ms` and its `peak MiB`, with the labels as the index.
+    """
+    if as_flag("live", live):
+        with _turn_at_timing():
+            figures = _time_in_turn(calls)
+        when, machine = "as this notebook ran", processor()
+    else:
+        labels = len(next(iter(calls)))
+        figures = pd.read_csv(RECORDED / recorded, index_col=list(range(labels)))
+        when, machine = "recorded", figures.pop("machine").iloc[0]
+    show_ours(f"Measured by us, with this page's functions: {when}, on {machine}.", [])
+    return figures
+
+
+def _time_in_turn(calls: Mapping[Any, Callable[[], Any]]) -> pd.DataFrame:
+    rounds = [[_shortest_seconds(call) for call in calls.values()] for _ in range(ROUNDS)]
+    milliseconds = 1000 * pd.DataFrame(rounds).min().to_numpy()
+    peaks = [traced_peak(call) / 2**20 for call in calls.values()]
+    return pd.DataFrame({"ms": milliseconds, "peak MiB": peaks}, pd.MultiIndex.from_tuples(calls))
+
+
+def _shortest_seconds(call: Callable[[], Any]) -> float:
+    """Repeat a short call, so that what ran before it does not count."""
+    samples: list[float] = []
+    while sum(samples) < SAMPLE_SECONDS:
+        samples.append(timeit(call, number=1))
+    return min(samples)
 
 
 def launch_batched_bench(

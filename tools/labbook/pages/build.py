@@ -1,13 +1,16 @@
-"""`labbook build`: run the notebooks one after another, and write their pages."""
+"""`labbook build`: run the notebooks, and write their pages."""
 
 import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nbformat
+from nbformat import NotebookNode
 
 from benchdata import InputError
 from labbook.errors import RunError
@@ -23,13 +26,26 @@ from labbook.writing import is_free, write_whole
 PATHS = {"paths", "before", "after", "replay"}  # the parameters that name files
 
 
-def build_reports(names: list[str], settings: list[str], out: Path) -> tuple[list[Path], list[str]]:
+class Execution(NamedTuple):
+    """What came of running a notebook. `executed` is None if it did not even start."""
+
+    notebook: Path
+    executed: NotebookNode | None
+    fault: str | None
+    seconds: float
+
+
+def build_reports(
+    names: list[str], settings: list[str], out: Path, jobs: int = 1
+) -> tuple[list[Path], list[str]]:
     """Build the notebooks with these names, given settings such as `live=false`."""
-    return build_notebooks(catalogue.assign(settings, catalogue.choose(names)), out)
+    return build_notebooks(catalogue.assign(settings, catalogue.choose(names)), out, jobs)
 
 
-def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[list[Path], list[str]]:
-    """Run each notebook with its parameters. Returns the pages, and a message for each failure."""
+def build_notebooks(
+    parameters: dict[Path, dict[str, Any]], out: Path, jobs: int = 1
+) -> tuple[list[Path], list[str]]:
+    """Run each notebook with its parameters, `jobs` at a time. Returns the pages, and each failure."""
     notebooks = list(parameters)
     check_places(notebooks, out)
     for notebook in notebooks:
@@ -37,30 +53,49 @@ def build_notebooks(parameters: dict[Path, dict[str, Any]], out: Path) -> tuple[
     out.mkdir(parents=True, exist_ok=True)
 
     pages, failures = [], []
-    for number, notebook in enumerate(notebooks, 1):
-        started = time.monotonic()
-        if fault := _build_page(notebook, parameters[notebook], out):
+    for number, execution in enumerate(_run_all(parameters, jobs), 1):
+        notebook = execution.notebook
+        if fault := _write_files(execution, out):
             failures.append(f"{notebook.stem} {fault}")
         else:
             pages.append(out / page_name(notebook))
         link_pages(out, with_index=True)  # so that the finished pages can be read meanwhile
         name = notebook.stem if notebook in catalogue.all_notebooks() else notebook
-        outcome = "failed" if fault else f"{time.monotonic() - started:.0f} s"
+        outcome = "failed" if fault else f"{execution.seconds:.0f} s"
         say(f"[{number}/{len(notebooks)}] {name}: {outcome}")
     return pages, failures
 
 
-def _build_page(notebook: Path, parameters: dict[str, Any], out: Path) -> str | None:
-    """Run one notebook and write its files. Returns what went wrong, if anything did."""
+def _run_all(parameters: dict[Path, dict[str, Any]], jobs: int) -> Iterator[Execution]:
+    """Yield the executions in order. Each notebook has a process of its own, for which a thread waits."""
+
+    def run(notebook: Path) -> Execution:
+        return _run(notebook, parameters[notebook], progress=jobs == 1 and sys.stderr.isatty())
+
+    if jobs == 1:
+        yield from map(run, parameters)
+    else:
+        with ThreadPool(jobs) as pool:
+            yield from pool.imap(run, parameters)
+
+
+def _run(notebook: Path, parameters: dict[str, Any], progress: bool) -> Execution:
+    started = time.monotonic()
     # A reader's own notebook runs in its folder, as it does in JupyterLab.
     folder = Path.cwd() if notebook in catalogue.all_notebooks() else notebook.parent
     given = parameters if folder == Path.cwd() else _from_here(parameters)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, notebook.name)
-        fault = execute(notebook, draft, given, progress=sys.stderr.isatty(), folder=folder)
-        if not draft.exists():
-            return fault
-        executed = catalogue.open_notebook(draft)
+        fault = execute(notebook, draft, given, progress=progress, folder=folder)
+        executed = catalogue.open_notebook(draft) if draft.exists() else None
+    return Execution(notebook, executed, fault, time.monotonic() - started)
+
+
+def _write_files(execution: Execution, out: Path) -> str | None:
+    """Write a notebook's page, claims and executed copy. Returns what went wrong, if anything did."""
+    notebook, executed, fault, _ = execution
+    if executed is None:
+        return fault
     is_workbooks = notebook in catalogue.all_notebooks()
     mark_as_ours(executed, None if is_workbooks else _path_from(out, notebook))
     saved = nbformat.writes(executed).encode()

@@ -28,15 +28,18 @@ def reading_order(name: str) -> str:
 
 def named(name: str) -> Path:
     """Find the workbook's notebook with these whole words in its name, as in `pr13496`."""
-    notebooks = all_notebooks()
-    words = re.escape(name.lower().removeprefix("#"))
-    matches = [notebook for notebook in notebooks if re.search(rf"(^|_|_pr){words}(_|$)", notebook.stem)]
+    matches = _fitting(name)
     exact = [notebook for notebook in matches if notebook.stem.endswith(f"_{name.lower()}")]
     if len(matches) != 1 and len(exact) != 1:
         problem = "fits several notebooks" if matches else "is no notebook"
-        choice = ", ".join(notebook.stem for notebook in matches or notebooks)
+        choice = ", ".join(notebook.stem for notebook in matches or all_notebooks())
         raise InputError(f"{name!r} {problem}. Choose from {choice}, or name a FILE.ipynb.")
     return (exact or matches)[0]
+
+
+def _fitting(name: str) -> list[Path]:
+    words = re.escape(name.lower().removeprefix("#"))
+    return [notebook for notebook in all_notebooks() if re.search(rf"(^|_|_pr){words}(_|$)", notebook.stem)]
 
 
 def choose(names: list[str]) -> list[Path]:
@@ -46,9 +49,13 @@ def choose(names: list[str]) -> list[Path]:
 
 
 def _meant_by(name: str) -> Path:
-    if not name.lower().endswith(".ipynb"):
-        return _own_copy_or(named(name))
+    """A bare name means one of the workbook's notebooks, or else a file with the ending left off."""
     file = Path(name).expanduser()
+    if not name.lower().endswith(".ipynb"):
+        own = Path(f"{file}.ipynb")
+        if own.is_file() and not _fitting(name):
+            return own.resolve()
+        return _own_copy_or(named(name))
     if not file.is_file():
         is_shipped = (NOTEBOOKS / file.name).is_file()
         hint = f" For the workbook's own notebook, give its name alone: {file.stem}" if is_shipped else ""

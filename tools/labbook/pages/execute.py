@@ -42,7 +42,7 @@ def execute(
                 parameters,
                 kernel_name="python3",
                 language="python",
-                cwd=folder and str(folder),
+                resources={"metadata": {"path": folder}},  # `cwd` would move all our threads there
                 kernel_manager_class=OwnKernel,
                 progress_bar=progress and {"desc": notebook.stem, "leave": False},
                 execution_timeout=CELL_SECONDS,
@@ -62,6 +62,8 @@ def first_fault(notebook: NotebookNode) -> str | None:
     """Name the first code cell that failed or did not run, with its error."""
     cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
     for cell in cells:
+        if "skip-execution" in cell.metadata.get("tags", []):
+            continue
         opening = cell.source.strip().splitlines()[0]
         errors = [output for output in cell.outputs if output.output_type == "error"]
         if errors:

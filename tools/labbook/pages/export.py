@@ -14,6 +14,7 @@ from benchdata.show.privacy import without_home
 from labbook.pages import claims, facts
 from labbook.pages.catalogue import open_notebook
 from labbook.pages.execute import first_fault
+from labbook.pages.formulas import markdown_with_formulas
 from labbook.pages.frame import TEMPLATES, framed
 from labbook.pages.linking import link_pages
 from labbook.pages.ownership import check_replaceable, page_name
@@ -57,8 +58,7 @@ def _exporter() -> HTMLExporter:
     return HTMLExporter(
         template_name="basic",
         template_file=str(TEMPLATES / "cells.html.j2"),
-        embed_images=True,
-        exclude_anchor_links=True,
+        filters={"markdown_with_formulas": markdown_with_formulas},
     )
 
 
@@ -67,11 +67,25 @@ def _page(notebook: NotebookNode, path: Path) -> str:
     cells, _ = _exporter().from_notebook_node(facts.for_page(notebook), resources)
     article = BeautifulSoup(cells, "html.parser")
     _join_folds(article)
-    for heading in article.select("h2"):
-        heading["id"] = re.sub(r"\W+", "-", heading.get_text().lower()).strip("-")
+    _link_headings(article)
     for link in article.select('a[href$=".ipynb"]:not([href*=":"])'):
         link.attrs = {"data-page": page_name(Path(unquote(str(link["href"]))))}
     return framed(_retitle(article) or path.stem, str(article))
+
+
+def _link_headings(article: BeautifulSoup) -> None:
+    """Give each heading an id, and lead there the links that spell it as Jupyter does: `#A-Heading`."""
+    for heading in article.find_all(re.compile(r"^h\d$"), id=False):
+        heading["id"] = _anchor(heading.get_text())
+    ids = {element["id"] for element in article.find_all(id=True)}
+    for link in article.find_all("a", href=re.compile("^#")):
+        target = unquote(str(link["href"])).removeprefix("#")
+        if target not in ids and _anchor(target) in ids:
+            link["href"] = f"#{_anchor(target)}"
+
+
+def _anchor(heading: str) -> str:
+    return re.sub(r"\W+", "-", heading.lower()).strip("-")
 
 
 def _join_folds(article: BeautifulSoup) -> None:

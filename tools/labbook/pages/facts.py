@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from copy import deepcopy
+from itertools import dropwhile
 
 from markupsafe import Markup, escape
 from nbformat import NotebookNode
@@ -45,7 +46,7 @@ def for_page(notebook: NotebookNode) -> NotebookNode:
     colophon = _colophon(page)
     _add_captions(page, has_colophon=bool(colophon))
     if any("answer" in _tags(cell) for cell in page.cells):
-        _move_answers_up(page)
+        _repeat_answers_on_top(page)
     else:
         _list_claims(page)
     if colophon:
@@ -72,15 +73,18 @@ def _colophon(page: NotebookNode) -> dict[str, list[str]]:
     return sections
 
 
-def _move_answers_up(page: NotebookNode) -> None:
-    """Move the cells tagged `answer` below the first note on whose results these are."""
-    origin = next((cell for cell in page.cells if any("posted" in facts for facts in _facts(cell))), None)
-    if origin is None:
+def _repeat_answers_on_top(page: NotebookNode) -> None:
+    """Show the cells tagged `answer` also below the first note on whose results these are, without code."""
+    origins = [place for place, cell in enumerate(page.cells) if any("posted" in f for f in _facts(cell))]
+    if not origins:
         return
-    answers = [cell for cell in page.cells if "answer" in _tags(cell) and cell is not origin]
-    others = [cell for cell in page.cells if cell not in answers]
-    place = others.index(origin) + 1
-    page.cells = [*others[:place], *answers, *others[place:]]
+    top = origins[0] + 1
+    further_down = dropwhile(lambda cell: "answer" in _tags(cell), page.cells[top:])
+    answers = [deepcopy(cell) for cell in further_down if "answer" in _tags(cell)]
+    for number, answer in enumerate(answers):
+        answer.metadata["transient"] = {"remove_source": answer.cell_type == "code"}
+        answer["id"] = f"top-{number}"
+    page.cells[top:top] = answers
 
 
 def _list_claims(page: NotebookNode) -> None:

@@ -9,12 +9,13 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 
 TEMPLATES = Path(__file__).with_name("templates")
+SCRIPTS = ["filter.js", "page.js"]
 JINJA = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
 
 
 def framed(title: str, article: str) -> str:
     """Make a whole page of this HTML. Its policy lets no other script run than ours."""
-    script = (TEMPLATES / "page.js").read_text(encoding="utf-8")
+    script = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in SCRIPTS)
     script_hash = hashlib.sha256(script.encode()).digest()
     return JINJA.get_template("page.html.j2").render(
         title=title,

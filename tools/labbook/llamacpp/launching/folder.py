@@ -27,7 +27,7 @@ FAILED_LOG = "failed.log"
 
 @dataclass
 class RunFolder:
-    """A run's folder, and the record that its run.json holds. docs/measurements.md has the format."""
+    """A run's folder, and the record that its run.json holds. docs/reference/saved.md has the format."""
 
     path: Path
     record: RunRecord

@@ -38,7 +38,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Method:
-    """How the sides are launched, checked and compared. docs/run.md explains these options."""
+    """How the sides are launched, checked and compared. docs/reference/run.md explains these options."""
 
     launches: int | None  # None: until the run is settled
     budget: float = DEFAULT_BUDGET  # minutes

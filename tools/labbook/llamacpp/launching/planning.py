@@ -33,7 +33,7 @@ class BuildOptions:
 
 @dataclass(frozen=True)
 class RunRequest:
-    """The options of `labbook run` that decide what is launched. docs/run.md explains them."""
+    """The options of `labbook run` that decide what is launched. docs/reference/run.md explains them."""
 
     sides: Sequence[str]  # each side's command or, with `repo`, its git ref
     patches: Sequence[Path | None]  # for each side

@@ -1,4 +1,4 @@
-"""A recipe: the two sides of a replay, and what is launched on them. docs/recipes.md has its fields."""
+"""A recipe: the two sides of a replay, and their commands. docs/reference/replays.md has its fields."""
 
 import os
 from pathlib import Path

@@ -67,44 +67,12 @@ function watchOverflow(table, box) {
   observer.observe(table);
 }
 
-// Split a text as a row's name is written: `after: llama 7B, fa=1`.
-const wordsOf = (text) => text.toLowerCase().split(/[\s,:*]+/).filter(Boolean);
-const CONDITION = /^(.+?)(!=|<=|>=|=|<|>)(.*)$/;
-const OPERATORS = {
-  "=": (text, value) => wordsOf(text).includes(value),
-  "!=": (text, value) => !wordsOf(text).includes(value),
-  "<": (text, value) => parseFloat(text) < value,
-  "<=": (text, value) => parseFloat(text) <= value,
-  ">": (text, value) => parseFloat(text) > value,
-  ">=": (text, value) => parseFloat(text) >= value,
-};
-
-// A row's settings and cells, each under its name, in small letters.
-function fieldsOf(row, headers) {
-  const settings = Object.entries(JSON.parse(row.dataset.settings ?? "{}"));
-  const cells = [...row.cells].map((cell, n) => [headers[n].textContent, cell.textContent]);
-  return new Map([...settings, ...cells].map(([name, text]) => [name.toLowerCase(), text.toLowerCase()]));
-}
-
-// A word of the filter is a condition such as `fa=1`, or else any part of a field.
-function matches(fields, word) {
-  const [, name, operator, value] = word.match(CONDITION) ?? [];
-  if (fields.has(name)) return !value || OPERATORS[operator](fields.get(name), value);
-  return [...fields.values()].some((text) => text.includes(word));
-}
-
 function addFilter(table, box) {
   const rows = [...table.tBodies[0].rows];
-  const fields = rows.map((row) => fieldsOf(row, headersOf(table)));
+  const columns = columnsOf(rows, headersOf(table));
   const input = make("input", { type: "search", placeholder: "Filter rows, as in fa=1", ariaLabel: "Filter rows" });
   const count = make("output", { value: `${rows.length} rows` });
-  input.oninput = () => {
-    const words = wordsOf(input.value);
-    rows.forEach((row, n) => (row.hidden = !words.every((word) => matches(fields[n], word))));
-    const found = rows.filter((row) => !row.hidden).length;
-    const unknown = words.map((word) => word.match(CONDITION)?.[1]).find((name) => name && !fields[0].has(name));
-    count.value = unknown && !found ? `This table has no column "${unknown}"` : `${found} of ${rows.length} rows`;
-  };
+  input.oninput = () => (count.value = filterRows(rows, columns, input.value));
   const tools = make("p", { className: "filter" });
   tools.append(input, count);
   box.before(tools);
@@ -113,7 +81,8 @@ function addFilter(table, box) {
 const compareText = new Intl.Collator("en", { numeric: true }).compare;
 
 function compareCells(a, b) {
-  const difference = parseFloat(a) - parseFloat(b);
+  const amountOf = (text) => quantityOf(text)?.amount ?? parseFloat(text);
+  const difference = amountOf(a) - amountOf(b);
   const differAsNumbers = difference !== 0 && !Number.isNaN(difference);
   return differAsNumbers ? difference : compareText(a, b);
 }
@@ -122,8 +91,11 @@ function addSorting(table) {
   const body = table.tBodies[0];
   const headers = headersOf(table);
   for (const header of headers.filter((header) => header.textContent)) {
-    header.replaceChildren(make("button", { textContent: header.textContent }));
-    header.onclick = () => {
+    // The name stays outside the button, so that it can be selected and copied as text.
+    header.append(make("button", { ariaLabel: `Sort by ${header.textContent}` }));
+    header.onclick = (event) => {
+      if (event.target === header && !getSelection().isCollapsed) return;
+      table.closest(".table")?.querySelector(".order")?.remove();
       const sign = header.ariaSort === "ascending" ? -1 : 1;
       for (const other of headers) other.ariaSort = null;
       header.ariaSort = sign > 0 ? "ascending" : "descending";
