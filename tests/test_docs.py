@@ -11,13 +11,13 @@ import pytest
 
 from labbook.locations import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 REASONS_TO_SKIP = {
     r"^(make|python|pip|\.)( |$)": "it installs or tests the project",
     r"^git |--repo": "it needs a clone of llama.cpp",
     r"replay(?!.*--dry-run)": "it builds llama.cpp, as .ci/run does for one replay",
     r"my-pr": "test_recipes.py follows that example, with its files",
-    r"^labbook build$": "test_posted.py builds the whole workbook",
+    r"^labbook build( flash)?$": "test_posted.py builds the whole workbook",
 }
 
 
@@ -85,6 +85,16 @@ def test_shown_output_is_what_the_command_prints(labbook_command, page):
                 done = labbook_command(*arguments)
             status = done.status
             assert done.out == shown, command
+
+
+def test_the_readmes_excerpts_are_from_our_runs(labbook_command):
+    excerpts = re.findall(
+        r"<!-- from (\S+) -->\n```text\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.S
+    )
+    assert excerpts
+    for folder, excerpt in excerpts:
+        printed = labbook_command("compare", folder).out
+        assert [part for part in re.split("[\n…]", excerpt) if part.strip() not in printed] == []
 
 
 @pytest.mark.parametrize("code", list(blocks("python")))

@@ -1,6 +1,6 @@
 """How often a server's run is right, replayed on a long one: python tests/benchmarks/server_noise.py FOLDER
 
-FOLDER is a run of one llama-server against itself, as docs/servers.md shows. Each stretch of its rounds
+FOLDER is a run of one llama-server against itself, as docs/reference/run.md shows. Each stretch of its rounds
 is put through the rule by which `run` stops, as it is and with the second side's figures made worse.
 """
 
