@@ -24,15 +24,21 @@ def with_extras(rows: pd.DataFrame) -> pd.DataFrame:
 def test_names(rows: pd.DataFrame) -> pd.Series:
     """Return llama-bench's names for its tests, such as `pp512` or `tg128 @ d4096`."""
     sizes = rows.reindex(columns=["pp", "tg", "depth"]).apply(pd.to_numeric, errors="coerce")
-    tests = pd.Series([_test_name(*row) for row in sizes.to_numpy(float)], rows.index, dtype=object)
+    tests = pd.Series([name_of_test(*row) for row in sizes.to_numpy(float)], rows.index, dtype=object)
     return tests.where(as_tools_rows(rows)["tool"].isin(TOOLS_WITH_TEST_NAMES)).infer_objects()
 
 
-def _test_name(pp: float, tg: float, depth: float) -> str | None:
+def name_of_test(pp: float, tg: float, depth: float) -> str | None:
+    """Name a test by its counts of tokens, as llama-bench does. One without any work has no name."""
     work = "+".join(f"{name}{size:.0f}" for name, size in [("pp", pp), ("tg", tg)] if size > 0)
     if not work:
         return None
     return f"{work} @ d{depth:.0f}" if depth > 0 else work
+
+
+def name_of_request(pp: float, tg: float, depth: float) -> str:
+    """Spell a test as one word, such as `tg64@d8000`, for `labbook run --request`."""
+    return (name_of_test(pp, tg, depth) or "").replace(" ", "")
 
 
 def _timestamps(cells: pd.Series) -> pd.Series:

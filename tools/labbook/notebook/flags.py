@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterable
 
+from benchdata.formats.extras import name_of_request
 from benchdata.settings import AUTO, SETTINGS, Role, defaults_of, role_of
 from benchdata.table import Record, format_cell
 from benchdata.text.spellings import SWITCH
@@ -160,8 +161,7 @@ def _test_flags(rows: Iterable[Record]) -> list[str]:
 
 
 def _request(test: Record) -> str:
-    work = "+".join(f"{name}{test[name]}" for name in ("pp", "tg") if test.get(name))
-    return f"{work}@d{test['depth']}" if test.get("depth") else work
+    return name_of_request(test.get("pp") or 0, test.get("tg") or 0, test.get("depth") or 0)
 
 
 def _comma_list(values: list[str]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchdata import InputError
+from benchdata.formats.extras import name_of_request
 from benchdata.formats.run_record import LoadRecord
 from labbook.llamacpp.commands import Command
 from labbook.locations import DATA
@@ -27,8 +28,7 @@ class Request(NamedTuple):
     depth: int
 
     def __str__(self) -> str:
-        work = "+".join(f"{name}{count}" for name, count in [("pp", self.pp), ("tg", self.tg)] if count)
-        return f"{work}@d{self.depth}" if self.depth else work
+        return name_of_request(*self)
 
 
 @dataclass(frozen=True)
