@@ -109,10 +109,12 @@ def drop_empty_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop the columns that only other rows needed, and restore integers that gaps made floats."""
     if frame.empty:
         return frame
-    kept = frame.loc[:, frame.notna().any() | frame.columns.isin([*COLUMNS, *RESULTS])]
-    may_be_whole = [name for name in kept if is_setting(name) or name == "launch"]
-    whole = {name: kept[name].astype("int64") for name in may_be_whole if _is_whole(kept[name])}
-    return kept.assign(**whole).reset_index(drop=True)
+    is_kept = frame.notna().any() | frame.columns.isin([*COLUMNS, *RESULTS])
+    kept = frame.loc[:, is_kept].reset_index(drop=True)
+    for name in kept:
+        if (is_setting(name) or name == "launch") and _is_whole(kept[name]):
+            kept[name] = kept[name].astype("int64")
+    return kept
 
 
 def format_cell(cell: object) -> str:

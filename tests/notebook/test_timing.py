@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchdata.problems import problems_in
-from labbook import bench
+from labbook import InputError, bench
 from labbook.bench import cpu
-from labbook.notebook import measure
+from labbook.notebook import measure, time_calls
 
 SIZES = {"length": [300], "workers": [1, 2]}
 
@@ -52,3 +52,14 @@ def test_timings_take_turns(monkeypatch):
     monkeypatch.setattr(bench, "run", run_alone)
     with ThreadPoolExecutor() as pool:
         assert list(map(lengths_on_cpu, pool.map(measure, ["softmax"] * 3))) == [{300}] * 3
+
+
+def test_a_notebooks_own_calls_are_timed_and_never_get_the_record_of_others():
+    calls = {("mine", "large"): lambda: bytes(2**22), ("mine", "small"): lambda: None}
+    figures = time_calls(calls, True, recorded="lesson.csv")
+    assert list(figures.index) == list(calls)
+    assert list(figures["peak MiB"].round()) == [4, 0]
+    with pytest.raises(InputError, match="other calls"):
+        time_calls(calls, False, recorded="lesson.csv")
+    with pytest.raises(InputError, match="tuples"):
+        time_calls({"ab": print}, True, recorded="lesson.csv")

@@ -1,15 +1,22 @@
 """`build`, `export` and `lab`, on a workbook of tiny notebooks."""
 
 import errno
+import os
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import nbformat
 import papermill
+import psutil
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from labbook.pages import catalogue, lab
+from labbook.pages.formulas import FormulaRenderer
 
 CODE = {
     "0_start": "print(repr(label), repr(size), repr(live))",
@@ -71,6 +78,7 @@ def test_export_makes_the_same_page(labbook_command, tmp_path):
         (["pr3"], "'pr3' is no notebook. Choose from 0_start"),
         (["0_start.ipynb"], "There is no file 0_start.ipynb"),
         (["-p", "sise=2"], "'sise' is no parameter of these notebooks. Choose from label, size, live"),
+        (["--jobs", "2"], "Add -p live=false"),
         (["-p", "size"], "KEY=VALUE"),
         (["-p", "size=big"], "size must be a number"),
         (["-p", "size=1", "-p", "size=2"], "twice"),
@@ -234,3 +242,27 @@ else:
     files = [write(f"{name}/{name}.ipynb", notebook) for name in "ab"]
     assert labbook_command("build", *files, "--jobs", 2, "--out", tmp_path / "out").status == 0
     assert 'href="b.html"' in (tmp_path / "out" / "a.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_ctrl_c_ends_all_notebooks_and_starts_no_more(write, tmp_path):
+    code = "import os, time\nopen(f'{os.getpid()}.pid', 'w').close()\ntime.sleep(600)"
+    files = [
+        write(f"{name}.ipynb", nbformat.writes(new_notebook(cells=[new_code_cell(code)]))) for name in "abc"
+    ]
+    main = "import signal, labbook.cli; signal.signal(2, signal.default_int_handler); labbook.cli.main()"
+    command = [sys.executable, "-c", main, "build", *files, "--jobs=2", "--out", tmp_path / "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as build:
+        while len(list(tmp_path.glob("*.pid"))) < 2 and build.poll() is None:
+            time.sleep(0.1)
+        build.send_signal(signal.SIGINT)
+        assert b"Traceback" not in build.communicate(timeout=60)[1]
+    assert [psutil.pid_exists(int(file.stem)) for file in tmp_path.glob("*.pid")] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("latex", "shown"),
+    [(r"\begin{aligned}a&=b\\c&=d\end{aligned}", "<mtable"), (r"\text{a<b & c>d}", "a&lt;b &amp; c&gt;d")],
+)
+def test_a_formula_is_drawn_or_stays_as_typed(latex, shown):
+    assert shown in FormulaRenderer().block_math(latex)

@@ -81,7 +81,7 @@ def estimate(
 
     settings = after[["side", "tool", "phase", "unit", *filter(is_setting, after)]]
     columns = {**settings, **results[RESULTS], **_shared_info(before, after), **after.filter([TESTS_OF])}
-    return pd.DataFrame({**columns, **results}), problems
+    return pd.DataFrame({**columns, **results.drop(columns=RESULTS)}), problems
 
 
 def _launches(pairing: Pairing) -> pd.DataFrame:

@@ -167,7 +167,7 @@ def _is_provisional(rows: pd.DataFrame) -> pd.Series:
 
 def _notes_on_means(rows: pd.DataFrame) -> list[str]:
     """Give each phase's mean, and that of each model or device. Means of single rows would say nothing."""
-    if not rows["phase"].duplicated().any():
+    if not _quantities(rows).duplicated().any():
         return []
     by_setup = []
     for name in PLACES:
@@ -182,8 +182,15 @@ def _notes_on_means(rows: pd.DataFrame) -> list[str]:
 
 
 def _format_means(rows: pd.DataFrame) -> str:
-    mean_logs = np.log(rows["speedup"]).groupby(rows["phase"], sort=False).mean()
+    mean_logs = np.log(rows["speedup"]).groupby(_quantities(rows), sort=False).mean()
     return ", ".join(f"{phase} {np.exp(mean_log):.3f}" for phase, mean_log in mean_logs.items())
+
+
+def _quantities(rows: pd.DataFrame) -> pd.Series:
+    """Name what each row measures: its phase, and its metric where the rows have several."""
+    metrics = column(rows, "metric").map(format_cell).astype(str)
+    needs_metric = (metrics != rows["phase"]) & (metrics.nunique() > 1)
+    return rows["phase"].mask(needs_metric, rows["phase"] + " " + metrics).str.strip()
 
 
 def _note_on_shared(rows: pd.DataFrame, short_names: tuple[str, str]) -> str:

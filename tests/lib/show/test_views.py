@@ -4,6 +4,7 @@ from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
 import labbook
+from benchdata.reading import parse
 from benchdata.show.labels import labels
 from labbook import exports
 from samples import bench
@@ -29,3 +30,13 @@ def test_labels_name_only_what_tells_rows_apart():
         {"tool": "t", "phase": "op", "hsk": [64, 64, 128], "hsv": [64, 64, 128], "kv": [1, 2, 1]}
     )
     assert list(labels(rows)) == ["hsk=64, kv=1", "hsk=64, kv=2", "hsk=128, kv=1"]
+
+
+def test_a_mean_never_mixes_two_metrics():
+    rows = parse(bench({"tg8": 10, "tg16": 10}), "a")
+    before = pd.concat([rows.assign(metric="generation"), rows.assign(metric="throughput")])
+    after = before.assign(value=[5, 5, 20, 20])
+    assert (
+        "generation 0.500, generation throughput 2.000."
+        in labbook.compare(before, after).tables()[0].notes[0]
+    )

@@ -24,7 +24,7 @@ def build(
     ] = None,
     out: Out = Path("reports"),
     fail_on_claim: FailOnClaim = False,
-    jobs: Annotated[int, Option(min=1, help="Notebooks at a time; for use with -p live=false.")] = 1,
+    jobs: Annotated[int, Option(min=1, help="Notebooks at a time; more than 1 needs -p live=false.")] = 1,
 ) -> None:
     """Run notebooks, and write each one's page, claims and executed copy."""
     from labbook.pages.build import build_reports

@@ -2,13 +2,13 @@
 
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
-from labbook.notebook.magic import compare_cell
+from labbook import load_ipython_extension
 from labbook.notebook.notes import warn
 
 
 def add_comforts(shell: InteractiveShell) -> None:
     """Offer the `%%compare` cell, and explain the NameError that follows a change of the parameters."""
-    shell.register_magic_function(compare_cell, "line_cell", "compare")
+    load_ipython_extension(shell)
     shell.events.register("post_run_cell", _advise_running_all)
 
 

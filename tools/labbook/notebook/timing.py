@@ -28,6 +28,8 @@ from labbook.machine import processor
 from labbook.notebook.notes import show_ours, warn
 from labbook.parameters import as_counts, as_flag
 
+Calls = Mapping[tuple[str, ...], Callable[[], Any]]
+
 RECORDED = DATA / "recorded"
 REPETITIONS = 9  # of each call of a kernel
 ROUNDS = 5  # of a notebook's own functions
@@ -93,7 +95,7 @@ def _show_machines(runs: pd.DataFrame, is_live: bool) -> None:
     show_ours(sentence, [f"{row.info_command}  # {row.info_versions}" for row in machines.itertuples()])
 
 
-def time_calls(calls: Mapping[Any, Callable[[], Any]], live: bool | str, *, recorded: str) -> pd.DataFrame:
+def time_calls(calls: Calls, live: bool | str, *, recorded: str) -> pd.DataFrame:
     """Time a notebook's own functions in turn, and find the most memory that each holds.
 
     - calls: each function without arguments, under a tuple of its labels.
@@ -102,19 +104,23 @@ def time_calls(calls: Mapping[Any, Callable[[], Any]], live: bool | str, *, reco
 
     Returns the shortest of each call's times in `ms` and its `peak MiB`, with the labels as the index.
     """
+    if not calls or not all(isinstance(labels, tuple) for labels in calls):
+        raise InputError('time_calls needs functions under tuples of labels, as in {("prompt", "plain"): f}.')
     if as_flag("live", live):
         with _turn_at_timing():
             figures = _time_in_turn(calls)
-        when, machine = "as this notebook ran", processor()
+        origin = f"as this notebook ran, on {processor()}"
     else:
-        labels = len(next(iter(calls)))
-        figures = pd.read_csv(RECORDED / recorded, index_col=list(range(labels)))
-        when, machine = "recorded", figures.pop("machine").iloc[0]
-    show_ours(f"Measured by us, with this page's functions: {when}, on {machine}.", [])
+        table = pd.read_csv(RECORDED / recorded)
+        figures = table.set_index(list(table.columns.drop(["ms", "peak MiB", "machine"])))
+        if list(figures.index) != list(calls):
+            raise InputError(f"{recorded} has the times of other calls. Set live to true, to time these.")
+        origin = f"recorded on {figures.pop('machine').iloc[0]}, before any change of yours"
+    show_ours(f"Measured by us, with this notebook's functions: {origin}.", [])
     return figures
 
 
-def _time_in_turn(calls: Mapping[Any, Callable[[], Any]]) -> pd.DataFrame:
+def _time_in_turn(calls: Calls) -> pd.DataFrame:
     rounds = [[_shortest_seconds(call) for call in calls.values()] for _ in range(ROUNDS)]
     milliseconds = 1000 * pd.DataFrame(rounds).min().to_numpy()
     peaks = [traced_peak(call) / 2**20 for call in calls.values()]

@@ -5,7 +5,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from multiprocessing.pool import ThreadPool
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from benchdata import InputError
 from labbook.errors import RunError
 from labbook.messages import say
 from labbook.pages import catalogue
-from labbook.pages.execute import execute
+from labbook.pages.execute import execute, kill_kernels
 from labbook.pages.export import check_places, export_pages, page_files
 from labbook.pages.linking import link_pages
 from labbook.pages.ownership import check_replaceable, check_same_origin, is_our_copy, mark_as_ours, page_name
@@ -39,7 +40,10 @@ def build_reports(
     names: list[str], settings: list[str], out: Path, jobs: int = 1
 ) -> tuple[list[Path], list[str]]:
     """Build the notebooks with these names, given settings such as `live=false`."""
-    return build_notebooks(catalogue.assign(settings, catalogue.choose(names)), out, jobs)
+    parameters = catalogue.assign(settings, catalogue.choose(names))
+    if jobs > 1 and any((catalogue.defaults(path) | given).get("live") for path, given in parameters.items()):
+        raise InputError("Notebooks that run at once disturb each other's timings. Add -p live=false.")
+    return build_notebooks(parameters, out, jobs)
 
 
 def build_notebooks(
@@ -53,30 +57,36 @@ def build_notebooks(
     out.mkdir(parents=True, exist_ok=True)
 
     pages, failures = [], []
-    for number, execution in enumerate(_run_all(parameters, jobs), 1):
-        notebook = execution.notebook
-        if fault := _write_files(execution, out):
-            failures.append(f"{notebook.stem} {fault}")
-        else:
-            pages.append(out / page_name(notebook))
-        link_pages(out, with_index=True)  # so that the finished pages can be read meanwhile
-        name = notebook.stem if notebook in catalogue.all_notebooks() else notebook
-        outcome = "failed" if fault else f"{execution.seconds:.0f} s"
-        say(f"[{number}/{len(notebooks)}] {name}: {outcome}")
+    with _running(parameters, jobs) as executions:
+        for number, execution in enumerate(executions, 1):
+            notebook = execution.notebook
+            if fault := _write_files(execution, out):
+                failures.append(f"{notebook.stem} {fault}")
+            else:
+                pages.append(out / page_name(notebook))
+            link_pages(out, with_index=True)  # so that the finished pages can be read meanwhile
+            name = notebook.stem if notebook in catalogue.all_notebooks() else notebook
+            outcome = "failed" if fault else f"{execution.seconds:.0f} s"
+            say(f"[{number}/{len(notebooks)}] {name}: {outcome}")
     return pages, failures
 
 
-def _run_all(parameters: dict[Path, dict[str, Any]], jobs: int) -> Iterator[Execution]:
-    """Yield the executions in order. Each notebook has a process of its own, for which a thread waits."""
+@contextmanager
+def _running(parameters: dict[Path, dict[str, Any]], jobs: int) -> Iterator[Iterator[Execution]]:
+    """Give the executions in order. Each notebook has a process of its own, for which a thread waits."""
 
     def run(notebook: Path) -> Execution:
         return _run(notebook, parameters[notebook], progress=jobs == 1 and sys.stderr.isatty())
 
     if jobs == 1:
-        yield from map(run, parameters)
-    else:
-        with ThreadPool(jobs) as pool:
-            yield from pool.imap(run, parameters)
+        yield map(run, parameters)
+        return
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            yield pool.map(run, parameters)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            kill_kernels()
 
 
 def _run(notebook: Path, parameters: dict[str, Any], progress: bool) -> Execution:

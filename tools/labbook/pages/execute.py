@@ -1,11 +1,13 @@
 """Run one notebook through papermill, in this very interpreter."""
 
+import asyncio
 import logging
 import os
 import re
 import tempfile
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import nbformat
 import papermill
@@ -17,6 +19,7 @@ from nbformat import NotebookNode
 CELL_SECONDS = 1800
 QUIET_KERNEL = "--IPKernelApp.log_level=CRITICAL"  # on a busy machine, it logs its own shutdown as an error
 MAX_SOCKET_FOLDER_BYTES = 70  # the whole path of a socket may have about 100
+KERNELS: WeakSet[AsyncKernelManager] = WeakSet()
 
 
 def execute(
@@ -34,6 +37,7 @@ def execute(
                 if os.name == "posix":
                     options |= {"transport": "ipc", "ip": f"{sockets}/kernel"}
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+                KERNELS.add(self)
 
         try:
             papermill.execute_notebook(
@@ -56,6 +60,13 @@ def execute(
             reached = max((cell.get("execution_count") or 0 for cell in cells), default=0)
             return f"stopped at cell [{reached}]: {type(error).__name__}: {error}"
     return first_fault(nbformat.read(copy, as_version=4))
+
+
+def kill_kernels() -> None:
+    """End the notebooks that other threads run, with all that they started. Ctrl-C does not reach those."""
+    for kernel in list(KERNELS):
+        if kernel.provisioner:
+            asyncio.run(kernel.provisioner.kill())
 
 
 def first_fault(notebook: NotebookNode) -> str | None:

@@ -1,5 +1,7 @@
 """Markdown as Jupyter shows it, but with formulas as MathML, which a browser draws without a script."""
 
+from xml.etree import ElementTree
+
 import jinja2
 from jinja2.runtime import Context
 from latex2mathml.converter import convert
@@ -35,6 +37,8 @@ def markdown_with_formulas(context: Context, source: str) -> str:
 
 def _as_mathml(latex: str, display: str) -> str | None:
     try:
-        return convert(latex, display=display)
+        mathml = convert(latex.replace("{aligned}", "{align*}"), display=display)  # it knows only the latter
+        ElementTree.fromstring(mathml)  # what it does not know can come out malformed
     except Exception:  # its errors share no class of their own
         return None
+    return mathml

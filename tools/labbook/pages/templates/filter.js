@@ -12,6 +12,7 @@ class Refusal extends Error {}
 
 const tidy = (text) => text.toLowerCase().replace(/\s+/g, " ").trim();
 const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const wildcard = (text) => text.split("*").map(escaped).join(".*");
 const anyOf = (texts) => [...texts].sort((a, b) => b.length - a.length).map(escaped).join("|");
 
 // The amount in a text such as `4.5 GiB` or `12.3 ± 0.1`, and what it measures. Null for any other text.
@@ -29,11 +30,16 @@ function columnsOf(rows, headers) {
     ...Object.fromEntries([...row.cells].map((cell, n) => [headers[n].textContent, cell.textContent])),
   }));
   const withoutMarks = (text = "") => tidy(text).replace(/\*?( [▲▼])?$/, "");
-  return new Map(Object.keys(fields[0]).map((name) => [tidy(name), fields.map((row) => withoutMarks(row[name]))]));
+  const columns = new Map();
+  for (const name of Object.keys(fields[0])) {
+    const key = columns.has(tidy(name)) ? `${tidy(name)} 2` : tidy(name); // `B` beside `b`
+    columns.set(key, fields.map((row) => withoutMarks(row[name])));
+  }
+  return columns;
 }
 
 function rowsEqualTo(name, texts, value) {
-  const pattern = new RegExp(`^${value.split("*").map(escaped).join(".*")}$`);
+  const pattern = new RegExp(`^${wildcard(value)}$`);
   const wanted = quantityOf(value);
   const isSameAmount = (found) => wanted && found?.kind === wanted.kind && found.amount === wanted.amount;
   const fits = texts.map((text) => pattern.test(text) || isSameAmount(quantityOf(text)));
@@ -63,7 +69,7 @@ function rowsMeeting(name, texts, operator, values) {
 // A word may be any part of a cell. One such as `fa=1` has to stand whole, as it does in a row's name.
 function rowsContaining(lines, word) {
   const [, name] = word.match(/^(.*?)[=<>≤≥≠]/) ?? [];
-  const fits = lines.map((line) => (name ? line.split(/[\s,]+/) : line).includes(word));
+  const fits = lines.map((line) => (name ? line.split(/[\s,]+/).includes(word) : !!line.match(wildcard(word))));
   if (fits.some(Boolean)) return fits;
   throw new Refusal(name ? `This table has no column "${name}".` : `No row has "${word}".`);
 }
@@ -83,18 +89,21 @@ function* testsIn(query, columns) {
     const [, name, operator] = take(`(${anyOf(columns.keys())}) ?([!=<>~≤≥≠]+) ?`) ?? [];
     if (!name) {
       const word = take("[^ ,:]+(?: ?[=<>]+ ?[^ ,:]*)?")[0];
-      yield rowsContaining(lines, word.replace(/[ *]/g, ""));
+      if (columns.has(word) && !all.some((texts) => texts.includes(word))) throw new Refusal(`"${word}" is a column. Write ${word}=VALUE.`);
+      yield rowsContaining(lines, word.replaceAll(" ", ""));
       continue;
     }
-    // A value can have spaces, and a list can have them after its commas, if the column has such a value.
+    if (columns.has(`${name} 2`)) throw new Refusal(`Two columns are called "${name}".`);
+    // A value can have spaces, and a list can have them after its commas, before what can only be a value.
     const known = `(?:${anyOf(new Set(columns.get(name).filter(Boolean)))})${END}`;
     const amount = `${NUMBER}(?: ?(?:${anyOf(Object.keys(UNITS))}))?${END}`;
+    const pattern = `[^ ,=<>]*\\*[^ ,=<>]*${END}`;
     const values = [];
     do {
       const value = take(`${known}|${amount}|[^ ,]+`);
       if (!value) throw new Refusal(`${name}${operator} needs a value.`);
       values.push(value[0]);
-    } while (take(` ?, ?(?=${known}|${amount})|,(?=[^ ,=<>]+${END})`));
+    } while (take(` ?, ?(?=${known}|${amount}|${pattern})|,(?=[^ ,=<>]+${END})`));
     yield rowsMeeting(name, columns.get(name), operator, values);
   }
 }
