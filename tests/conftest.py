@@ -21,6 +21,7 @@ PROGRAMS = {
     ),
 }
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # idle threads would spin on the other worker's core
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # likewise, in each process that a test starts
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 

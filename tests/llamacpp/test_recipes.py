@@ -11,10 +11,12 @@ from labbook.locations import ROOT
 from labbook.notebook import load_post
 from page_reader import HOLDS, Page
 from repositories import git, make_repository, set_rate
+from samples import bench
 
-MANUAL = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
-PASTED = re.search(r"```text\n(.*?)```", MANUAL, re.DOTALL)[1]
-NEW, BUILD, REPLAY = (shlex.split(line)[1:] for line in re.findall(r"(?m)^labbook .*", MANUAL))
+MANUAL = (ROOT / "docs" / "reference" / "replays.md").read_text(encoding="utf-8")
+EXAMPLE = MANUAL.partition("## From a post to a page")[2]
+PASTED = "master\n" + bench({"tg128": 50.1}) + "\nPR\n" + bench({"tg128": 56.3})
+NEW, BUILD, REPLAY = (shlex.split(line)[1:] for line in re.findall(r"(?m)^labbook .*", EXAMPLE))
 RECIPE = """
 [cpu]
 before = "main"

@@ -20,7 +20,8 @@ BATCHED_COLUMNS = {  # header: column, decimals
     "T s": ("info_t", 3),
     "S t/s": ("info_s", 2),
 }
-BENCH_COLUMNS = {"model", "test"}  # any other that is the same in all rows goes into the note
+BENCH_DETAILS = ["size", "params", "backend", "ngl", "threads", "fa"]
+BENCH_COLUMNS = {"model", *BENCH_DETAILS, "test"}
 
 
 def printed_tables(measurements: pd.DataFrame) -> list[Table]:
@@ -31,13 +32,18 @@ def printed_tables(measurements: pd.DataFrame) -> list[Table]:
     return [printed_table(rows, f"{source}: {tool}") for (source, tool, _), rows in groups]
 
 
-def printed_table(rows: pd.DataFrame, title: str) -> Table:
-    """Show measurements of one tool, with the settings that have no column in a note."""
+def printed_table(rows: pd.DataFrame, title: str, narrow: bool = False) -> Table:
+    """Show measurements of one tool, with the settings that have no column in a note.
+
+    With `narrow`, llama-bench's details go there too, if they are the same in all rows.
+    """
     rows = with_test_names(drop_empty_columns(rows))
     settings = [name for name in differing(rows) if name != "phase"]
     tool = as_tools_rows(rows)["tool"].iloc[0]
     layout = LAYOUTS[tool] if tool in LAYOUTS and _fits_own_columns(rows, tool) else _plain
     cells = layout(rows, settings)
+    if narrow:
+        cells = cells.drop(columns=[name for name in BENCH_DETAILS if name not in settings], errors="ignore")
     shown = {str(name).lower() for name in cells} | {"phase", "name"}  # the title has the file's name
     shared = describe_shared(rows[[name for name in rows if name.lower() not in shown]])
     return Table(title, cells, [f"All rows: {shared}."] if shared else [])

@@ -134,7 +134,7 @@ def show_printed(comparison: Comparison, tool: str) -> None:
             title += ", the first launch"
         if len(sides) == 1:
             file_rows = file_rows.assign(side=None)  # the title names it
-        show(html.table(printed_table(file_rows, title)))
+        show(html.table(printed_table(file_rows, title, narrow=True)))
 
 
 def with_usual_columns(rows: pd.DataFrame, tools: Tools) -> pd.DataFrame:
