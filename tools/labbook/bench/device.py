@@ -35,9 +35,8 @@ class Device(ABC):
     settings: Record  # names the hardware
     cores: int  # threads, or SMs
     packages: tuple[str, ...]  # whose versions the measurements state
-    plain_attention: Callable[[Array, Array, Array], Array] | None = (
-        None  # a library's, that stores its scores
-    )
+    # A library's attention that stores its scores, where there is one that uses the whole device.
+    plain_attention: Callable[[Array, Array, Array], Array] | None = None
 
     def __init__(self) -> None:
         self.pools: dict[str, Array] = {}

@@ -23,7 +23,8 @@ def roofline(
         {"contender": "multiply only", "data": "cache"}, multiply, details={"info_flop": flop}
     )
     bytes_per_position = 2 * kv_heads * d * 2  # K and V, in float16
-    long_cache = Attention(device, kv_heads, group, d, device.pool_bytes // 8 // bytes_per_position)
+    bytes_to_read = device.pool_bytes // 8  # enough to hide the fixed cost of a call
+    long_cache = Attention(device, kv_heads, group, d, bytes_to_read // bytes_per_position)
     yield [multiplying, *long_cache.read_trials()]
 
     for positions, count in product(kv, queries):

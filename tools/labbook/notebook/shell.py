@@ -1,4 +1,4 @@
-"""Two comforts for a reader who runs a notebook by hand."""
+"""Prepare IPython for a reader who runs a notebook by hand."""
 
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
@@ -6,7 +6,7 @@ from labbook import load_ipython_extension
 from labbook.notebook.notes import warn
 
 
-def add_comforts(shell: InteractiveShell) -> None:
+def prepare_shell(shell: InteractiveShell) -> None:
     """Offer the `%%compare` cell, and explain the NameError that follows a change of the parameters."""
     load_ipython_extension(shell)
     shell.events.register("post_run_cell", _advise_running_all)

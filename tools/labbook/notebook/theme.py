@@ -16,7 +16,7 @@ from benchdata.show import html, theme
 from benchdata.show.picture import Picture
 from benchdata.table import PHASES, Record
 from labbook.notebook.flat import flat_table
-from labbook.notebook.shell import add_comforts
+from labbook.notebook.shell import prepare_shell
 
 BASELINE_COLOUR = "#9A9A9A"
 PHASE_COLOURS = {phase: theme.STYLES[phase]["color"] for phase in PHASES}
@@ -46,7 +46,7 @@ def set_theme() -> None:
         shell.display_formatter.formatters["image/svg+xml"].for_type(Figure, _as_svg)
         shell.display_formatter.formatters["text/html"].for_type(Figure, _as_html)
         shell.display_formatter.formatters["text/html"].for_type(pd.DataFrame, _as_table)
-        add_comforts(shell)
+        prepare_shell(shell)
     mpl.rcParams.update(RC_PARAMS)
     sns.set_palette([BASELINE_COLOUR, *theme.PALETTE])
     warnings.filterwarnings("ignore", "Glyph")  # such a figure is also given as SVG
